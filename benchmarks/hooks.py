@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from benchmarks.results import Result, Row
 from tests import receivers
 from tests.hooks.hooked import Hooked
 from tests.running import environment
@@ -59,7 +60,7 @@ def payload(agent: Hooked, name: str, **fields: object) -> dict[str, object]:
     return common | {"hook_event_name": name} | fields
 
 
-def events(label: str, endpoint: str) -> None:
+def events(label: str, endpoint: str) -> Row:
     with session(100, endpoint) as agent:
         env, bare, ours = environment(agent.env), [], []
         before = service_cpu(agent.service_pid())
@@ -72,13 +73,14 @@ def events(label: str, endpoint: str) -> None:
             agent.write()
         service = (service_cpu(agent.service_pid()) - before) / len(ours)
     client, start = statistics.median(ours), statistics.median(bare)
-    print(
-        f"event, {label}: client {client:.1f} ms + service {service:.1f} ms of CPU "
-        f"= {(client + service) / start:.1f} bare starts of {start:.1f} ms"
-    )
+    return {
+        "work": f"an event, {label}",
+        "time": f"client {client:.1f} ms + service {service:.1f} ms of CPU",
+        "ratio": f"{(client + service) / start:.1f} bare starts of {start:.1f} ms",
+    }
 
 
-def gate(calls: int, endpoint: str, per_turn: int = 100) -> float:
+def gate(calls: int, endpoint: str, per_turn: int) -> float:
     """Only a turn's first two stops are blocked, and each is judged in full."""
     with session(calls, endpoint, per_turn) as agent:
         stop, times = payload(agent, "Stop", last_assistant_message="All tests pass."), []
@@ -87,18 +89,19 @@ def gate(calls: int, endpoint: str, per_turn: int = 100) -> float:
             assert (b"block" in reply) == (attempt < 2), reply
             times.append(wall)
             time.sleep(1.5)
-    print(f"gate after {calls} calls, {per_turn} a turn: {statistics.median(times):.0f} ms")
     return statistics.median(times)
 
 
-def main() -> None:
+def measure() -> Result:
     with receivers.http_sink() as sink, receivers.dead_endpoint() as dead:
-        events("backend up", sink.endpoint)
-        events("backend down", dead)
-        small, large = gate(100, sink.endpoint), gate(5000, sink.endpoint)
-        gate(5000, sink.endpoint, per_turn=5000)
-    print(f"the gate takes {large / small:.2f} times as long after 50 times the calls")
+        rows = [events("backend up", sink.endpoint), events("backend down", dead)]
+        sizes = [(100, 100), (5000, 100), (5000, 5000)]
+        times = [gate(calls, sink.endpoint, per_turn) for calls, per_turn in sizes]
+    for (calls, per_turn), wall in zip(sizes, times, strict=True):
+        work = f"the gate after {calls:,} calls, {per_turn:,} a turn"
+        rows.append({"work": work, "time": f"{wall:.0f} ms", "ratio": f"{wall / times[0]:.2f}×"})
+    return Result("What hooks cost, against a bare Python start and against a short session.", rows)
 
 
 if __name__ == "__main__":
-    main()
+    print(measure().markdown())
