@@ -1,6 +1,7 @@
 """`agentfail serve`: the engine's flags, each of which is also a variable."""
 
 import asyncio
+import gc
 import os
 import re
 from collections.abc import Callable
@@ -74,6 +75,7 @@ def _file(name: str, help: str) -> Callable[[Any], Any]:
 @_value("--live-window", options.seconds, "1h", "Older spans are stored and forwarded, but in no metric.")
 @_value("--retention", options.seconds, "14d", "Delete a session this long after its last span.")
 @_value("--max-store", _size, "2GiB", "Beyond this, delete the oldest sessions.")
+@_value("--max-sessions", click.IntRange(min=1), "100000", "Open sessions. New ones are told to retry.")
 @_value("--max-request-size", _size, "64MiB", "The largest request, after decompression.")
 @_value("--max-requests", click.IntRange(min=1), "64", "Requests in flight. More are told to retry.")
 @_value("--max-in-flight", _size, "128MiB", "The size of all requests in flight, after decompression.")
@@ -111,9 +113,13 @@ def command(**flags: Any) -> None:
         reorder=flags["reorder"],
         retention=flags["retention"],
         largest_store=flags["max_store"],
+        most_sessions=flags["max_sessions"],
         forwards=forwards,
     )
     active, project = setup.rules.load()
+    # Spans leave few cycles behind, and looking for them at the usual pace takes a tenth of the time.
+    gc.freeze()
+    gc.set_threshold(50_000)
     with closing(Store(flags["state_dir"] or Path(places.state_folder()))) as store:
         asyncio.run(serve(Engine(store, active, project, settings), setup))
 

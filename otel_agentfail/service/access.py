@@ -9,7 +9,7 @@ import grpc
 
 from otel_agentfail.model import AgentfailError
 from otel_agentfail.service.connection import is_loopback, read
-from otel_agentfail.service.intake import RefusalError
+from otel_agentfail.service.refusals import RefusalError
 from otel_agentfail.service.tokens import Tokens
 
 NEEDS = {

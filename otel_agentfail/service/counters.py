@@ -10,6 +10,11 @@ from msgspec import Struct
 
 from otel_agentfail.analysis.series import METRICS, OTHER, Increment, Labels, Series
 
+Origin = tuple[str, ...]
+"""The values of the labels that all metrics share."""
+Exemplar = tuple[str, str, float]
+"""A trace id, a span id and a time."""
+
 MOST_EDGE_RULES = 100
 """So that the rules of repositories cannot use up the `rule` label, and crowd out those of the engine."""
 
@@ -18,8 +23,8 @@ class Count(Struct, gc=False):
     value: float
     born: float
     """When the series first appeared, by `time.monotonic`. Minus infinity if that was before this start."""
-    exemplar: tuple[str, str, float] | None = None
-    """The trace id, span id and time of its latest increment."""
+    exemplar: Exemplar | None = None
+    """Of its latest increment."""
 
 
 class Counters:
@@ -29,7 +34,10 @@ class Counters:
         self.labels = labels
         self.counts: dict[Series, Count] = {}
         self._pending: defaultdict[Series, float] = defaultdict(float)
-        self._exemplars: dict[Series, tuple[str, str, float]] = {}
+        self._exemplars: dict[Series, Exemplar] = {}
+        self._noted: defaultdict[tuple[Origin, Increment], list[Exemplar]] = defaultdict(list)
+        """Most increments of a transaction are alike, and are given their series together."""
+        self._texts: dict[Series, str] = {}
         for metric, text, part, value in db.execute("SELECT metric, labels, part, value FROM counters"):
             stored = json.loads(text)
             # Counts made under other --label flags stay in the store, for when those flags return.
@@ -45,15 +53,15 @@ class Counters:
             self._rules.add(rule)
         return rule if rule in self._rules else OTHER
 
-    def add(
-        self, origin: tuple[str, ...], increments: Iterable[Increment], exemplar: tuple[str, str, float]
-    ) -> None:
+    def add(self, origin: Origin, increments: Iterable[Increment], exemplar: Exemplar) -> None:
         for increment in increments:
-            for series, amount in self.labels.series(origin, increment):
-                self._pending[series] += amount
-                self._exemplars[series] = exemplar
+            self._noted[origin, increment].append(exemplar)
 
     def write(self, db: sqlite3.Connection) -> None:
+        for (origin, increment), exemplars in self._noted.items():
+            for series, amount in self.labels.series(origin, increment):
+                self._pending[series] += amount * len(exemplars)
+                self._exemplars[series] = exemplars[-1]
         db.executemany(
             "INSERT INTO counters VALUES (?, ?, ?, ?) "
             "ON CONFLICT DO UPDATE SET value = value + excluded.value",
@@ -66,10 +74,12 @@ class Counters:
             count = self.counts.setdefault(series, Count(0, now))
             count.value += amount
             count.exemplar = self._exemplars[series]
+        self._noted.clear()
         self._pending.clear()
         self._exemplars.clear()
 
     def _text(self, series: Series) -> str:
-        return json.dumps(
-            dict(zip(self.labels.names(series.metric), series.labels, strict=True)), sort_keys=True
-        )
+        if series not in self._texts:
+            labels = dict(zip(self.labels.names(series.metric), series.labels, strict=True))
+            self._texts[series] = json.dumps(labels, sort_keys=True)
+        return self._texts[series]

@@ -3,26 +3,35 @@
 import logging
 import sqlite3
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import msgspec
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
-from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans, ScopeSpans, Span
+from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans
 
 from otel_agentfail.analysis import series
 from otel_agentfail.config import Config
 from otel_agentfail.model import Finding, Step
-from otel_agentfail.otlp import batches, decode, findings
+from otel_agentfail.otlp import batches, findings
 from otel_agentfail.otlp.attributes import SHIFTED
 from otel_agentfail.rules import Rule
-from otel_agentfail.service import edge_findings, installs, other_producers, outbox, runs, stored
-from otel_agentfail.service.counters import Counters
+from otel_agentfail.service import (
+    edge_findings,
+    installs,
+    other_producers,
+    outbox,
+    runs,
+    steps,
+    stored,
+    unpacking,
+)
+from otel_agentfail.service.counters import Counters, Exemplar, Origin
+from otel_agentfail.service.refusals import RefusalError
 from otel_agentfail.service.sequencer import Sequencer, Verdict
 from otel_agentfail.service.store import Store, StoreError
-from otel_agentfail.service.stored import Arrival
+from otel_agentfail.service.unpacking import Received
 
 _AT_ONCE = 50
 """Sessions that one tick deals with in a transaction, so that spans are not kept waiting."""
@@ -38,6 +47,7 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     reorder: float = 30
     retention: float = 14 * 86400
     largest_store: int = 2 * 2**30
+    most_sessions: int = 100_000
     forwards: bool = False
 
 
@@ -49,6 +59,7 @@ class Engine:
         self.spans: Counter[str] = Counter(live=0, history=0, duplicate=0, other=0)
         """The spans received since this start."""
         self._received: Counter[str] = Counter()
+        self._latest_origin: tuple[object, Origin] = (None, ())
         self._sequencer = Sequencer(rules, self._report)
         self._others = other_producers.OtherProducers(config)
         with store.reading() as db:
@@ -74,42 +85,37 @@ class Engine:
             self._sequencer.forget()
 
     def ingest(self, groups: Iterable[ResourceSpans]) -> int:
-        """When this returns, the spans are on disk. On a `StoreError`, none of them is.
+        """When this returns, the spans are on disk. On a `StoreError` or `RefusalError`, none of them is.
 
         Returns how many were left out for their invalid ids.
         """
-        decoded = list(_decoded(groups))
-        batch = [each for each in decoded if _has_ids(each[2])]
+        batch, invalid = unpacking.received(groups)
+        if not batch:
+            return invalid
+        arrivals = [each.arrival for each in batch if each.arrival]
+        self._need_places({each.step.session for each in arrivals})
         with self._transaction() as db:
-            if batch:
-                self._need_room(db)
-            now, fresh = time.time(), defaultdict[int, dict[str, Arrival]](dict)
-            onward: defaultdict[str, dict[int, ResourceSpans]] = defaultdict(dict)
-            sessions: dict[str, int] = {}
-            reported: list[tuple[Finding, bytes, ResourceSpans, ScopeSpans, Span]] = []
-            for group, scope, span, resource, step in batch:
-                if step:
-                    session = sessions[step.session] = sessions.get(step.session) or _session(
-                        db, step.session, now
-                    )
-                    is_new = self._admit(
-                        db, session, Arrival(step, resource, span.SerializeToString()), fresh
-                    )
-                elif finding := findings.from_span(span):
-                    reported.append((finding, resource, group, scope, span))
+            self._need_room(db)
+            now, onward = time.time(), outbox.Parcels()
+            writer, forwards = steps.Writer(db, arrivals, now), self.settings.forwards
+            reported: list[tuple[Finding, Received]] = []
+            for each in batch:
+                if arrival := each.arrival:
+                    is_new = writer.add(arrival)
+                    self._received[self._count(arrival.step) if is_new else "duplicate"] += 1
+                elif finding := findings.from_span(each.span):
+                    reported.append((finding, each))
                     continue
                 else:
-                    is_new = self._others.keep(db, span, resource, now)
+                    is_new = self._others.keep(db, each, now)
                     self._received["other" if is_new else "duplicate"] += 1
-                if is_new and self.settings.forwards:
-                    _add(onward[step.session if step else span.trace_id.hex()], group, scope, span)
-            for name, parts in onward.items():
-                outbox.put(db, name, ExportTraceServiceRequest(resource_spans=parts.values()))
-            self._judge(db, fresh, now)
-            for each in reported:
-                self._adopt(db, *each)
-            installs.note(db, map(stored.resource_fields, {each[3] for each in batch}), now)
-        return len(decoded) - len(batch)
+                if is_new and forwards:
+                    onward.add(arrival.step.session if arrival else each.span.trace_id.hex(), each)
+            onward.put(db)
+            self._judge(db, writer, now)
+            self._adopt(db, reported, now)
+            installs.note(db, map(stored.resource_fields, {each.resource for each in batch}), now)
+        return invalid
 
     def probe(self) -> None:
         """Raises `StoreError` if spans could not be stored now."""
@@ -122,11 +128,11 @@ class Engine:
         now, settings = now or time.time(), self.settings
         with self._transaction() as db:
             for arrivals in self._others.due(db, now, settings.idle):
-                fresh = defaultdict[int, dict[str, Arrival]](dict)
-                session = _session(db, other_producers.PREFIX + arrivals[0].step.session, now)
+                writer = steps.Writer(db, arrivals, now, other_producers.PREFIX)
                 for arrival in arrivals:
-                    self._admit(db, session, arrival, fresh, remade=True)
-                self._judge(db, fresh, now)
+                    if writer.add(arrival):
+                        self._count(arrival.step)
+                self._judge(db, writer, now)
             self._others.discard(db, now - settings.idle, now - settings.retention)
             self.store.prune(db, now - settings.retention, settings.largest_store)
         for condition, moment, act in (
@@ -159,6 +165,16 @@ class Engine:
         self._sequencer.forget()
         self._others.forget()
 
+    def _need_places(self, sessions: set[str]) -> None:
+        """Before the transaction, whose failure would empty the memory of the sessions that are open."""
+        most = self.settings.most_sessions
+        with self.store.reading() as db:
+            if not steps.are_open(db, sessions) and steps.open_sessions(db) >= most:
+                raise RefusalError(
+                    "overloaded",
+                    f"{most:,} sessions are open, which is the engine's --max-sessions. Try again later.",
+                )
+
     def _need_room(self, db: sqlite3.Connection) -> None:
         if self.store.size() > self.settings.largest_store and not self._make_room(db):
             raise StoreError("The store is full of spans that wait for the backend. Try again later.")
@@ -179,59 +195,28 @@ class Engine:
         self._sequencer.close(db, session, now)
         runs.close(db, session)
 
-    def _admit(
-        self,
-        db: sqlite3.Connection,
-        session: int,
-        arrival: Arrival,
-        fresh: defaultdict[int, dict[str, Arrival]],
-        remade: bool = False,
-    ) -> bool:
-        """Store and count a step, unless it is a repeat. Returns whether it is news to the backend."""
-        step = arrival.step
-        provisional = (
-            step.fields.get("status") == "no_result" or step.fields.get("end.reason") == "incomplete"
-        )
-        copies = db.execute(
-            "SELECT session, seq, provisional FROM steps WHERE span = ? AND trace = ?",
-            (step.span_id, step.trace_id),
-        ).fetchall()
-        own = next((copy for copy in copies if copy[0] == session), None)
-        # A transcript exported while it grew gives some steps twice. The later view holds.
-        completes = bool(own and own[2] and not provisional)
-        if own is None or completes or step.seq > own[1] or remade:
-            row = (
-                session,
-                step.span_id,
-                step.trace_id,
-                step.seq,
-                provisional,
-                arrival.resource,
-                arrival.body,
-            )
-            db.execute("REPLACE INTO steps VALUES (?, ?, ?, ?, ?, ?, ?)", row)
-            fresh[session][step.span_id] = arrival
-        is_new = not copies or completes
-        origin = self._origin(step) if is_new else None
-        if origin:
+    def _count(self, step: Step) -> str:
+        """Returns what it was received as."""
+        if origin := self._origin(step):
             self.counters.add(origin, series.of_step(step), _exemplar(step))
-        if not remade:
-            self._received["live" if origin else "history" if is_new else "duplicate"] += 1
-        return is_new
+        return "live" if origin else "history"
 
-    def _judge(self, db: sqlite3.Connection, fresh: Mapping[int, Mapping[str, Arrival]], now: float) -> None:
-        for session, arrivals in fresh.items():
+    def _judge(self, db: sqlite3.Connection, writer: steps.Writer, now: float) -> None:
+        writer.flush()
+        for session, arrivals in writer.fresh.items():
             db.execute("UPDATE sessions SET open = 1, seen = ? WHERE id = ?", (now, session))
             self._sequencer.advance(db, session, now, arrivals)
 
-    def _origin(self, step: Step, moment: int = 0) -> tuple[str, ...] | None:
+    def _origin(self, step: Step, moment: int = 0) -> Origin | None:
         """The labels to count a step under. None for history, which must page nobody."""
         if (
             step.attributes.get(SHIFTED)
             or (moment or step.end) / 1e9 < time.time() - self.settings.live_window
         ):
             return None
-        return self.counters.labels.origin(step)
+        if (source := (step.fields.get("agent.name"), step.attributes)) != self._latest_origin[0]:
+            self._latest_origin = source, self.counters.labels.origin(step)
+        return self._latest_origin[1]
 
     def _report(self, db: sqlite3.Connection, verdict: Verdict) -> None:
         step = verdict.arrival.step
@@ -251,23 +236,16 @@ class Engine:
             for request in batches.requests([findings.span(finding)], Resource.FromString(resource)):
                 outbox.put(db, finding.session, request)
 
-    def _adopt(
-        self,
-        db: sqlite3.Connection,
-        finding: Finding,
-        resource: bytes,
-        group: ResourceSpans,
-        scope: ScopeSpans,
-        span: Span,
-    ) -> None:
-        """Take in a finding that an edge made, unless either side has made it before."""
-        step = edge_findings.place(db, finding, resource)
-        is_new = self._keep(db, finding, _session(db, finding.session, time.time()), step, resource)
-        self._received["other" if is_new else "duplicate"] += 1
-        if is_new and self.settings.forwards:
-            parts: dict[int, ResourceSpans] = {}
-            _add(parts, group, scope, span)
-            outbox.put(db, finding.session, ExportTraceServiceRequest(resource_spans=parts.values()))
+    def _adopt(self, db: sqlite3.Connection, reported: list[tuple[Finding, Received]], now: float) -> None:
+        """Take in the findings that an edge made, unless either side has made them before."""
+        places, onward = edge_findings.Places(db), outbox.Parcels()
+        for finding, each in reported:
+            step = places.fill_in(finding, each.resource)
+            is_new = self._keep(db, finding, steps.session(db, finding.session, now), step, each.resource)
+            self._received["other" if is_new else "duplicate"] += 1
+            if is_new and self.settings.forwards:
+                onward.add(finding.session, each)
+        onward.put(db)
 
     def _keep(
         self, db: sqlite3.Connection, finding: Finding, session: int, step: Step, resource: bytes
@@ -289,35 +267,5 @@ class Engine:
         return True
 
 
-def _decoded(
-    groups: Iterable[ResourceSpans],
-) -> Iterator[tuple[ResourceSpans, ScopeSpans, Span, bytes, Step | None]]:
-    for group in groups:
-        resource = group.resource.SerializeToString()
-        fields = stored.resource_fields(resource)
-        for scope in group.scope_spans:
-            for span in scope.spans:
-                yield group, scope, span, resource, decode.step(span, fields)
-
-
-def _has_ids(span: Span) -> bool:
-    return len(span.trace_id) == 16 and len(span.span_id) == 8 and any(span.trace_id) and any(span.span_id)
-
-
-def _exemplar(step: Step) -> tuple[str, str, float]:
+def _exemplar(step: Step) -> Exemplar:
     return step.trace_id, step.span_id, step.end / 1e9
-
-
-def _session(db: sqlite3.Connection, name: str, now: float) -> int:
-    db.execute("INSERT OR IGNORE INTO sessions (name, seen) VALUES (?, ?)", (name, now))
-    return int(db.execute("SELECT id FROM sessions WHERE name = ?", (name,)).fetchone()[0])
-
-
-def _add(parts: dict[int, ResourceSpans], group: ResourceSpans, scope: ScopeSpans, span: Span) -> None:
-    """Put a span with those of its scope, under the resource that it came with."""
-    if id(scope) not in parts:
-        scopes = [ScopeSpans(scope=scope.scope, schema_url=scope.schema_url)]
-        parts[id(scope)] = ResourceSpans(
-            resource=group.resource, schema_url=group.schema_url, scope_spans=scopes
-        )
-    parts[id(scope)].scope_spans[0].spans.append(span)

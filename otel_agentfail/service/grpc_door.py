@@ -12,20 +12,13 @@ from google.rpc import error_details_pb2, status_pb2
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as otlp
-from opentelemetry.proto.collector.trace.v1 import trace_service_pb2_grpc as otlp_grpc
 
 from otel_agentfail.model import AgentfailError
+from otel_agentfail.service import unpacking
 from otel_agentfail.service.access import NEEDS, Access
 from otel_agentfail.service.assertions import Assertions, Context
-from otel_agentfail.service.intake import (
-    BUG,
-    READ_SECONDS,
-    RETRY_AFTER,
-    Body,
-    Intake,
-    Reason,
-    RefusalError,
-)
+from otel_agentfail.service.intake import BUG, READ_SECONDS, Body, Intake
+from otel_agentfail.service.refusals import RETRY_AFTER, Reason, RefusalError
 from otel_agentfail.service.v1.assertion_service_pb2_grpc import add_AssertionServiceServicer_to_server
 
 _SERVICES = ("agentfail.v1.AssertionService", "opentelemetry.proto.collector.trace.v1.TraceService")
@@ -48,14 +41,15 @@ _MOST_CALLS = 1000
 """With streams that only listen, which `Limits.requests` leaves out."""
 
 
-class _Traces(otlp_grpc.TraceServiceServicer):
-    def __init__(self, intake: Intake) -> None:
-        self._intake = intake
+def _traces(intake: Intake) -> grpc.GenericRpcHandler:
+    """Its request stays bytes until a thread is free for it, since as a message it is many times as large."""
 
-    async def Export(
-        self, request: otlp.ExportTraceServiceRequest, context: Context
-    ) -> otlp.ExportTraceServiceResponse:
-        return await self._intake.export(lambda: request)
+    async def export(body: bytes, context: Context) -> otlp.ExportTraceServiceResponse:
+        return await intake.export(body, unpacking.from_protobuf)
+
+    encode = otlp.ExportTraceServiceResponse.SerializeToString
+    handler: Any = grpc.unary_unary_rpc_method_handler(export, None, encode)
+    return grpc.method_handlers_generic_handler(_SERVICES[1], {"Export": handler})
 
 
 class _Guard(grpc.aio.ServerInterceptor):
@@ -153,7 +147,10 @@ async def _requests(handler: Any, body: Body, context: Context) -> AsyncGenerato
         body.begin(raw.startswith(_COMPRESSED))
         await body.add(raw)
         del raw
-        yield handler.request_deserializer(bytes(body.finish()))
+        if parse := handler.request_deserializer:  # It is the `FromString` of the request's class.
+            yield await asyncio.to_thread(unpacking.from_protobuf, body.finish(), parse.__self__)
+        else:
+            yield body.finish()
         body.begin(compressed=False)
 
 
@@ -195,7 +192,7 @@ class Door:
         self._health = health.aio.HealthServicer()
         self._ready: bool | None = None
         add_AssertionServiceServicer_to_server(assertions, server)
-        otlp_grpc.add_TraceServiceServicer_to_server(_Traces(intake), server)  # type: ignore[no-untyped-call]
+        server.add_generic_rpc_handlers([_traces(intake)])
         health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
         names = (*_SERVICES, health.SERVICE_NAME, reflection.SERVICE_NAME)
         reflection.enable_server_reflection(names, server)

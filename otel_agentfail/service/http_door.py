@@ -11,16 +11,15 @@ from aiohttp.typedefs import Handler
 from google.protobuf.json_format import MessageToJson
 from google.protobuf.message import Message
 from google.rpc import status_pb2
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from prometheus_client.exposition import choose_encoder
 
 from otel_agentfail.model import AgentfailError
-from otel_agentfail.otlp import json
-from otel_agentfail.readers import records
+from otel_agentfail.service import unpacking
 from otel_agentfail.service.access import NEEDS, Access
 from otel_agentfail.service.connection import is_loopback
-from otel_agentfail.service.intake import BUG, READ_SECONDS, RETRY_AFTER, Intake, Reason, RefusalError
+from otel_agentfail.service.intake import BUG, READ_SECONDS, Intake
 from otel_agentfail.service.metrics import Metrics
+from otel_agentfail.service.refusals import RETRY_AFTER, Reason, RefusalError
 
 _PROTOBUF, _JSON = "application/x-protobuf", "application/json"
 _COMPRESSED = {"": False, "identity": False, "gzip": True, "deflate": True}
@@ -101,8 +100,8 @@ class _Routes:
             except (OSError, web.RequestPayloadError, HttpProcessingError):
                 raise RefusalError("malformed", "The request's body is cut short or badly framed.") from None
             data = body.finish()
-            parse = _from_json if request.content_type == _JSON else ExportTraceServiceRequest.FromString
-            return _reply(request, await self._intake.export(lambda: parse(bytes(data))))
+            parse = unpacking.from_json if request.content_type == _JSON else unpacking.from_protobuf
+            return _reply(request, await self._intake.export(data, parse))
 
     async def metrics(self, request: web.Request) -> web.Response:
         encode, content_type = choose_encoder(request.headers.get("Accept", ""))
@@ -132,16 +131,6 @@ def _is_local(host: str) -> bool:
     with suppress(ValueError):
         return is_loopback(urlsplit(f"//{host}").hostname or "")
     return False
-
-
-def _from_json(body: bytes) -> ExportTraceServiceRequest:
-    documents, lost = records.values(body or b"{}")
-    try:
-        if lost:
-            raise AgentfailError(lost)
-        return json.to_request(documents)
-    except AgentfailError as error:
-        raise RefusalError("malformed", f"The body is no OTLP trace request: {error}") from None
 
 
 def _reply(request: web.Request, message: Message, status: int = 200) -> web.Response:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as otlp
@@ -16,14 +16,9 @@ from prometheus_client.core import Metric
 
 from otel_agentfail.service.engine import Engine
 from otel_agentfail.service.metrics import counter
+from otel_agentfail.service.refusals import Reason, RefusalError
 from otel_agentfail.service.store import StoreError
 
-Reason = Literal[
-    "unauthenticated", "expired", "wrong_role", "forbidden", "too_large", "malformed", "overloaded", "store"
-]
-
-RETRY_AFTER: dict[Reason, int] = {"overloaded": 1, "store": 5}
-"""Seconds, for the refusals that pass."""
 READ_SECONDS = 60
 """For a request's body to arrive. A stalled sender must not keep its place for ever."""
 BUG = "The engine failed on this request. This is a bug; its log says where."
@@ -39,12 +34,6 @@ class Limits(NamedTuple):
     request_size: int
     requests: int
     in_flight_size: int
-
-
-class RefusalError(Exception):
-    def __init__(self, reason: Reason, message: str, token_name: str = "") -> None:
-        super().__init__(message)
-        self.reason, self.token_name = reason, token_name
 
 
 class Intake:
@@ -79,10 +68,10 @@ class Intake:
             self.bodies.remove(body)
 
     async def export(
-        self, parse: Callable[[], otlp.ExportTraceServiceRequest]
+        self, body: bytes, parse: Callable[[bytes], otlp.ExportTraceServiceRequest]
     ) -> otlp.ExportTraceServiceResponse:
         rejected = await asyncio.get_running_loop().run_in_executor(
-            self.threads, lambda: self._engine.ingest(parse().resource_spans)
+            self.threads, lambda: self._engine.ingest(parse(body).resource_spans)
         )
         response = otlp.ExportTraceServiceResponse()
         if rejected:
@@ -157,10 +146,10 @@ class Body:
                 rest = self._inflater.unused_data or self._inflater.unconsumed_tail
                 await asyncio.sleep(0)
 
-    def finish(self) -> bytearray:
+    def finish(self) -> bytes:
         if self._inflater and not self._inflater.eof:
             raise RefusalError("malformed", "The compressed request is cut short.")
-        return self.data
+        return bytes(self.data)
 
     def _keep(self, piece: bytes) -> None:
         self.check_size(len(self.data) + len(piece))

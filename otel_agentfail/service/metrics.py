@@ -15,7 +15,7 @@ from prometheus_client.core import (
 
 from otel_agentfail import __version__
 from otel_agentfail.analysis.series import METRICS, NONE, PREFIX, Series, cumulated
-from otel_agentfail.service import installs, outbox, runs
+from otel_agentfail.service import installs, outbox, runs, steps
 from otel_agentfail.service.counters import Count
 from otel_agentfail.service.engine import Engine
 
@@ -68,7 +68,7 @@ class Metrics:
             }
             longest = runs.longest_open(db)
             affected = runs.sessions_with_long_runs(db, time.time_ns() - AFFECTED_WINDOW * 10**9)
-            (sessions,) = db.execute("SELECT count(*) FROM sessions WHERE open = 1").fetchone()
+            sessions = steps.open_sessions(db)
             waiting, oldest = outbox.backlog(db)
             versions = installs.by_version(db, time.time())
         shared = engine.counters.labels.shared

@@ -13,6 +13,7 @@ from otel_agentfail.pipeline import foreign
 from otel_agentfail.pipeline.outbound import hash_key
 from otel_agentfail.service import stored
 from otel_agentfail.service.stored import Arrival
+from otel_agentfail.service.unpacking import Received
 
 PREFIX = "other producer: "
 """Before a session's name in the store. An agent's own spans share their session id with ours of it."""
@@ -34,15 +35,15 @@ class OtherProducers:
     def forget(self) -> None:
         self._cache.clear()
 
-    def keep(self, db: sqlite3.Connection, span: Span, resource: bytes, now: float) -> bool:
+    def keep(self, db: sqlite3.Connection, received: Received, now: float) -> bool:
         """False if the span is known to be a repeat."""
-        if not foreign.is_relevant(span):
+        if not foreign.is_relevant(span := received.span):
             return True
         trace = span.trace_id.hex()
         db.execute("INSERT OR IGNORE INTO traces (id, state, seen) VALUES (?, ?, ?)", (trace, _FRESH, now))
         added = db.execute(
             "INSERT OR IGNORE INTO foreign_spans SELECT id, ?, ?, ? FROM traces WHERE id = ? AND state != ?",
-            (span.span_id.hex(), resource, span.SerializeToString(), trace, _DISCARDED),
+            (span.span_id.hex(), received.resource, received.body, trace, _DISCARDED),
         ).rowcount
         if added:
             start = min(span.start_time_unix_nano, 2**63 - 1)

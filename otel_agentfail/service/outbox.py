@@ -4,28 +4,52 @@ import logging
 import sqlite3
 import threading
 import time
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.trace.v1.trace_pb2 import ScopeSpans
 
 from otel_agentfail.otlp import batches
 from otel_agentfail.otlp.destination import Destination
 from otel_agentfail.otlp.sender import Sender
 from otel_agentfail.pipeline.exporting import CONVERSATION_HEADER
 from otel_agentfail.service.store import Store, StoreError
+from otel_agentfail.service.unpacking import Received
 
 _LOOKED_AT = 500
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.2, 10.0
 _log = logging.getLogger(__name__)
 
 
+class Parcels:
+    """A request's spans by session, each under the resource and scope that it came with."""
+
+    def __init__(self) -> None:
+        self._requests: defaultdict[str, ExportTraceServiceRequest] = defaultdict(ExportTraceServiceRequest)
+        self._scopes: dict[tuple[str, int], ScopeSpans] = {}
+
+    def add(self, session: str, received: Received) -> None:
+        group, scope = received.group, received.scope
+        if (key := (session, id(scope))) not in self._scopes:
+            part = self._requests[session].resource_spans.add(schema_url=group.schema_url)
+            part.resource.MergeFromString(received.resource)
+            self._scopes[key] = part.scope_spans.add(scope=scope.scope, schema_url=scope.schema_url)
+        self._scopes[key].spans.add().MergeFromString(received.body)
+
+    def put(self, db: sqlite3.Connection) -> None:
+        for session, request in self._requests.items():
+            put(db, session, request)
+
+
 def put(db: sqlite3.Connection, session: str, request: ExportTraceServiceRequest) -> None:
-    for part in _within_limit(request):
-        body = part.SerializeToString()
+    body, spans = request.SerializeToString(), batches.count(request)
+    if len(body) > batches.LIMIT and spans > 1:
+        for half in batches.halves(request):
+            put(db, session, half)
+    else:
         db.execute(
             "INSERT INTO outbox (session, queued, spans, size, body) VALUES (?, ?, ?, ?, ?)",
-            (session, time.time(), batches.count(part), len(body), body),
+            (session, time.time(), spans, len(body), body),
         )
 
 
@@ -33,14 +57,6 @@ def backlog(db: sqlite3.Connection) -> tuple[int, float]:
     """The spans that wait, and the seconds that the oldest has waited."""
     spans, oldest = db.execute("SELECT total(spans), min(queued) FROM outbox").fetchone()
     return int(spans), max(time.time() - oldest, 0) if oldest else 0
-
-
-def _within_limit(request: ExportTraceServiceRequest) -> Iterator[ExportTraceServiceRequest]:
-    if request.ByteSize() > batches.LIMIT and batches.count(request) > 1:
-        for half in batches.halves(request):
-            yield from _within_limit(half)
-    else:
-        yield request
 
 
 class Forwarder(threading.Thread):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from otel_agentfail.model import AgentfailError, Finding, Place, Step
+from otel_agentfail.model import AgentfailError, Finding, Step
 from otel_agentfail.service import messages, runs, sites, stored
 from otel_agentfail.service.engine import Engine
 from otel_agentfail.service.v1 import assertion_service_pb2 as api
@@ -117,7 +117,11 @@ class Queries:
             return None
         if request.severities and messages.severity(finding.severity) not in request.severities:
             return None
-        step = stored.arrival(row.resource, row.body).step if row.body else _stand_in(finding, row.resource)
+        step = (
+            stored.arrival(row.resource, row.body).step
+            if row.body
+            else stored.stand_in(finding, row.resource)
+        )
         site = self._site(step, row.resource)
         site.time = finding.time
         if not sites.matches(site, request.filter):
@@ -137,21 +141,6 @@ class Queries:
     def _select(self, query: str, *values: int) -> list[Any]:
         with self._engine.store.reading() as db:
             return db.execute(query, values).fetchall()
-
-
-def _stand_in(finding: Finding, resource: bytes) -> Step:
-    """For a finding that points at a span which its session does not hold."""
-    return Step(
-        kind="call",
-        session=finding.session,
-        seq=0,
-        turn=0,
-        trace_id=finding.trace_id,
-        span_id=finding.span_id,
-        fields={"agent.name": finding.agent},
-        at=Place(finding.source, finding.line or 0),
-        attributes=stored.resource_fields(resource),
-    )
 
 
 def _times(wanted: api.Filter) -> tuple[int, int]:

@@ -2,23 +2,11 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
-
-from msgspec import Struct
 
 from otel_agentfail.model import UNKNOWN, Step
-from otel_agentfail.service import stored
 
 LONG = 3
 """Batches of failures from which a run counts as long."""
-
-
-class Run(Struct):
-    open: bool
-    length: int
-    batches: int
-    latest: Step
-    """Its latest failure. The step's attributes include those of its resource."""
 
 
 def concerns(step: Step) -> bool:
@@ -88,14 +76,3 @@ def sessions_with_long_runs(db: sqlite3.Connection, since: int) -> dict[tuple[st
 
 def _by_origin(rows: sqlite3.Cursor) -> dict[tuple[str, ...], int]:
     return {tuple(json.loads(origin)): value for origin, value in rows if origin}
-
-
-def listed(db: sqlite3.Connection, since: int, shortest: int) -> Iterator[Run]:
-    """The runs that had a failure at or after `since`: the open ones first, and then the longest."""
-    rows = db.execute(
-        "SELECT open, length, batches, resource, body FROM runs JOIN steps USING (span, trace, session) "
-        "WHERE time_ns >= ? AND length >= ? ORDER BY open DESC, length DESC, time_ns DESC",
-        (since, shortest),
-    )
-    for is_open, length, batches, resource, body in rows:
-        yield Run(bool(is_open), length, batches, stored.arrival(resource, body).step)

@@ -19,7 +19,7 @@ from otel_agentfail.service.stored import Arrival
 MOST_IN_MEMORY = 2000
 
 
-class Verdict(Struct):
+class Verdict(Struct, gc=False):
     """What one step, or the end of a session, decided."""
 
     session: int
@@ -111,8 +111,9 @@ class Sequencer:
     ) -> Iterator[Arrival]:
         # Of two steps with one number, the one stored later is from the longer transcript.
         rows = db.execute(
-            "SELECT span, resource, body FROM steps WHERE session = ? AND seq >= ? ORDER BY seq, rowid DESC",
+            "SELECT span, rowid FROM steps WHERE session = ? AND seq >= ? ORDER BY seq, rowid DESC",
             (session, start),
         )
-        for span, resource, body in rows:
-            yield fresh.get(span) or stored.arrival(resource, body)
+        query = "SELECT resource, body FROM steps WHERE rowid = ?"
+        for span, number in rows:
+            yield fresh.get(span) or stored.arrival(*db.execute(query, (number,)).fetchone())

@@ -38,7 +38,7 @@ class Store:
         self._db.executescript(
             f"""PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
             PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = {2**24};
-            BEGIN IMMEDIATE; COMMIT"""
+            PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 3000; BEGIN IMMEDIATE; COMMIT"""
         )
         (version,) = self._db.execute("PRAGMA user_version").fetchone()
         if version == 0:

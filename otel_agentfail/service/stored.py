@@ -1,16 +1,17 @@
 """Spans and resources as the store holds them."""
 
 from functools import lru_cache
-from typing import NamedTuple
 
+from msgspec import Struct
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
-from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
-from otel_agentfail.model import Fields, Step
+from otel_agentfail.model import Fields, Finding, Place, Step
 from otel_agentfail.otlp import attributes, decode
 
+_LONGEST_REMEMBERED = 4096
 
-class Arrival(NamedTuple):
+
+class Arrival(Struct, gc=False):
     """A step with the bytes that it came from."""
 
     step: Step
@@ -18,12 +19,33 @@ class Arrival(NamedTuple):
     body: bytes
 
 
-@lru_cache(maxsize=256)
 def resource_fields(resource: bytes) -> Fields:
+    return (_remembered if len(resource) <= _LONGEST_REMEMBERED else _fields)(resource)
+
+
+def _fields(resource: bytes) -> Fields:
     return attributes.to_fields(Resource.FromString(resource).attributes)
 
 
+_remembered = lru_cache(maxsize=2048)(_fields)
+
+
 def arrival(resource: bytes, body: bytes) -> Arrival:
-    step = decode.step(Span.FromString(body), resource_fields(resource))
+    step = decode.from_bytes(body, resource_fields(resource))
     assert step is not None, "only spans that are steps are stored as steps"
     return Arrival(step, resource, body)
+
+
+def stand_in(finding: Finding, resource: bytes) -> Step:
+    """For a finding that points at a span which its session does not hold."""
+    return Step(
+        kind="call",
+        session=finding.session,
+        seq=0,
+        turn=0,
+        trace_id=finding.trace_id,
+        span_id=finding.span_id,
+        fields={"agent.name": finding.agent},
+        at=Place(finding.source, finding.line or 0),
+        attributes=resource_fields(resource),
+    )

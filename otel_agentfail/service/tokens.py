@@ -15,7 +15,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from otel_agentfail.analysis.series import PREFIX
 from otel_agentfail.model import AgentfailError
 from otel_agentfail.service.connection import read, token_lines
-from otel_agentfail.service.intake import RefusalError
+from otel_agentfail.service.refusals import RefusalError
 
 ROLES = ("send", "read", "admin")
 """`admin` includes the others."""

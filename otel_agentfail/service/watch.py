@@ -20,6 +20,7 @@ from otel_agentfail.pipeline.sources import Unit
 from otel_agentfail.pipeline.tailing import Tail
 from otel_agentfail.service import metrics
 from otel_agentfail.service.engine import Engine
+from otel_agentfail.service.refusals import RefusalError
 from otel_agentfail.service.store import StoreError
 
 MOST_IN_MEMORY = 200
@@ -55,7 +56,7 @@ class Watcher(threading.Thread):
         while not self._stopping.is_set():
             try:
                 pause = 0.01 if self.poll() else _PAUSE
-            except StoreError as error:
+            except (StoreError, RefusalError) as error:
                 _log.warning("transcripts wait for the store", extra={"error": str(error)})
                 pause = _RETRY
             except Exception:
@@ -120,7 +121,7 @@ class Watcher(threading.Thread):
             else:
                 for name, entry in self._folders.files(key).items():
                     self._note(name, entry)
-        except StoreError:
+        except (StoreError, RefusalError):
             raise
         except Exception:  # It is tried again when it changes.
             _log.exception("cannot read a session", extra={"session": key[1]})

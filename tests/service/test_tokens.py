@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from otel_agentfail.model import AgentfailError
 from otel_agentfail.service.access import NEEDS, Access, Address
-from otel_agentfail.service.intake import RefusalError
+from otel_agentfail.service.refusals import RefusalError
 from otel_agentfail.service.tokens import Tokens
 from otel_agentfail.service.v1 import assertion_service_pb2 as api
 from tests.running import engine
