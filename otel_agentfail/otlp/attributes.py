@@ -1,12 +1,12 @@
 """The span attributes that say where a step stands, and values to and from protobuf."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import Any, Final
 
-from opentelemetry.proto.common.v1.common_pb2 import AnyValue, ArrayValue, KeyValue
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
 from otel_agentfail.model import Fields, Value
+from otel_agentfail.otlp import wire
 
 KIND: Final = "agentfail.step.kind"
 SEQ: Final = "agentfail.step.seq"
@@ -24,30 +24,13 @@ ENDED: Final = "agentfail.session.ended"
 """On the last span of a transcript that was read to its end, so that an engine need not wait for more."""
 ACTION_EVENT: Final = "agentfail.action"
 
-_INT64 = range(-(2**63), 2**63)
 
-
-@lru_cache(maxsize=4096, typed=True)
 def pair(key: str, value: Value) -> KeyValue:
-    """Cached, since most attributes repeat. Protobuf copies it into a span, so sharing is safe."""
-    return KeyValue(key=key, value=_to_any(value))
+    return KeyValue.FromString(wire.key_value(key, value))
 
 
 def pairs(attributes: Fields) -> list[KeyValue]:
     return [pair(key, value) for key, value in attributes.items()]
-
-
-def _to_any(value: Value) -> AnyValue:
-    if isinstance(value, str):
-        # One lone surrogate, as in a badly encoded file name, would lose the whole request.
-        return AnyValue(string_value=value if value.isascii() else value.encode(errors="replace").decode())
-    if isinstance(value, bool):
-        return AnyValue(bool_value=value)
-    if isinstance(value, int):
-        return AnyValue(int_value=value if value in _INT64 else _INT64[-1])
-    if isinstance(value, float):
-        return AnyValue(double_value=value)
-    return AnyValue(array_value=ArrayValue(values=map(_to_any, value)))
 
 
 def to_fields(attributes: Iterable[KeyValue]) -> Fields:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
-from opentelemetry.proto.trace.v1.trace_pb2 import Span
+from opentelemetry.proto.trace.v1.trace_pb2 import ScopeSpans, Span
 
 from otel_agentfail import __version__
+from otel_agentfail.otlp import wire
 
 SCOPE = "otel_agentfail"
 # gRPC servers refuse more than 4 MiB by default. The rest is room for what a collector adds on the way.
@@ -16,19 +17,23 @@ _FRAME = 6
 
 
 def requests(
-    spans: Iterable[Span], resource: Resource, limit: int = LIMIT
+    spans: Iterable[Span | bytes], resource: Resource, limit: int = LIMIT
 ) -> Iterator[ExportTraceServiceRequest]:
-    """The spans, in order, in requests of at most `limit` bytes. A span larger than that travels alone."""
+    """The spans, in order, in requests of at most `limit` bytes. A span larger than that travels alone.
+
+    A span may be given in wire format.
+    """
     room = limit - _request(resource, []).ByteSize() - 2 * _FRAME
-    batch: list[Span] = []
+    batch: list[bytes] = []
     used = 0
     for span in spans:
-        size = span.ByteSize() + _FRAME
-        if batch and used + size > room:
+        body = span if isinstance(span, bytes) else span.SerializeToString()
+        framed = wire.nested(ScopeSpans.SPANS_FIELD_NUMBER, body)
+        if batch and used + len(framed) > room:
             yield _request(resource, batch)
             batch, used = [], 0
-        batch.append(span)
-        used += size
+        batch.append(framed)
+        used += len(framed)
     if batch:
         yield _request(resource, batch)
 
@@ -44,10 +49,10 @@ def halves(request: ExportTraceServiceRequest) -> tuple[ExportTraceServiceReques
     return _slice(request, 0, total // 2), _slice(request, total // 2, total)
 
 
-def _request(resource: Resource, spans: list[Span]) -> ExportTraceServiceRequest:
+def _request(resource: Resource, spans: list[bytes]) -> ExportTraceServiceRequest:
     request = ExportTraceServiceRequest()
     group = request.resource_spans.add(resource=resource)
-    group.scope_spans.add(scope={"name": SCOPE, "version": __version__}).spans.extend(spans)
+    group.scope_spans.add(scope={"name": SCOPE, "version": __version__}).MergeFromString(b"".join(spans))
     return request
 
 

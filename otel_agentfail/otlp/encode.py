@@ -2,24 +2,42 @@
 
 import hashlib
 import re
-from functools import lru_cache
+from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import replace
-from opentelemetry.proto.common.v1.common_pb2 import KeyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 from otel_agentfail import fields as registry
 from otel_agentfail.fields import CAPTURE_LEVELS, FIELDS, SEALED
 from otel_agentfail.model import UNKNOWN, AgentfailError, Fields, Finding, Step, Value
 from otel_agentfail.otlp import attributes as names
-from otel_agentfail.otlp import findings, strict
-from otel_agentfail.otlp.attributes import pair, pairs
+from otel_agentfail.otlp import findings, strict, wire
 from otel_agentfail.otlp.redact import redact
 
 _LONGEST_TEXT = 1024
-_SAMPLED = 1
+_MOST_REMEMBERED = 4096
 _HASH = re.compile(SEALED + "[0-9a-f]{16}")
 _NO_MESSAGE = "The details stay on the machine that ran the agent."
+_CONTENT = frozenset(name for name, field in FIELDS.items() if field.privacy == "content")
+_ON_SPAN, _ON_EVENT = Span.ATTRIBUTES_FIELD_NUMBER, Span.Event.ATTRIBUTES_FIELD_NUMBER
+_SAMPLED_AND_INTERNAL = Span(flags=1, kind=Span.SPAN_KIND_INTERNAL).SerializeToString()
+_ACTION = Span.Event(name=names.ACTION_EVENT).SerializeToString()
+
+
+class _Encoded(dict[tuple[str, Value], bytes]):
+    """Attributes in wire format, by name and value. Most of them repeat."""
+
+    def __init__(self, encode: Callable[[str, Value], bytes]) -> None:
+        self._encode = encode
+
+    def __missing__(self, item: tuple[str, Value]) -> bytes:
+        if len(self) >= _MOST_REMEMBERED:
+            self.clear()
+        encoded = self._encode(*item)
+        if item[0] not in _CONTENT:  # As keys, whole command lines would stay alive.
+            self[item] = encoded
+        return encoded
 
 
 class Encoder:
@@ -28,34 +46,39 @@ class Encoder:
         if capture not in CAPTURE_LEVELS:
             raise AgentfailError(f"{capture!r} is no capture level. Use one of: {', '.join(CAPTURE_LEVELS)}.")
         self._strict, self._content = capture == "strict", capture == "content"
-        self._key = hashlib.blake2b(secret).digest()
-        self._attribute = lru_cache(maxsize=4096, typed=True)(self._attribute_of)
+        self._keyed = hashlib.blake2b(key=hashlib.blake2b(secret).digest(), digest_size=8)
+        self._fields = {place: _Encoded(partial(self._field, place)) for place in (_ON_SPAN, _ON_EVENT)}
+        self._own = _Encoded(partial(wire.attribute, _ON_SPAN))
 
     def span(self, step: Step, shift: int = 0) -> Span:
         """The step's span, moved by `shift` nanoseconds."""
-        end = max(step.end + shift, 0)
-        span = Span(
-            trace_id=bytes.fromhex(step.trace_id),
-            span_id=bytes.fromhex(step.span_id),
-            parent_span_id=bytes.fromhex(step.parent_id),
-            flags=_SAMPLED,
-            name=_name(step, self._shown(step, "tool") or UNKNOWN)[:_LONGEST_TEXT],
-            kind=Span.SPAN_KIND_INTERNAL,
-            start_time_unix_nano=max(step.start + shift, 0),
-            end_time_unix_nano=end,
-            attributes=[*pairs(self._position(step, shift)), *self._attributes(step.fields)],
-        )
+        return Span.FromString(self.serialized(step, shift))
+
+    def serialized(self, step: Step, shift: int = 0) -> bytes:
+        """`span`, in wire format."""
+        end = step.end + shift
+        parts = [
+            wire.nested(Span.TRACE_ID_FIELD_NUMBER, bytes.fromhex(step.trace_id)),
+            wire.nested(Span.SPAN_ID_FIELD_NUMBER, bytes.fromhex(step.span_id)),
+            wire.nested(Span.PARENT_SPAN_ID_FIELD_NUMBER, bytes.fromhex(step.parent_id)),
+            wire.text(Span.NAME_FIELD_NUMBER, _name(step, self._shown(step, "tool"))[:_LONGEST_TEXT]),
+            wire.time(Span.START_TIME_UNIX_NANO_FIELD_NUMBER, step.start + shift),
+            wire.time(Span.END_TIME_UNIX_NANO_FIELD_NUMBER, end),
+            _SAMPLED_AND_INTERNAL,
+            self._position(step, shift),
+            self._attributes(step.fields, _ON_SPAN),
+        ]
+        event = wire.time(Span.Event.TIME_UNIX_NANO_FIELD_NUMBER, end) + _ACTION
         for action in step.actions:
-            span.events.add(name=names.ACTION_EVENT, time_unix_nano=end, attributes=self._attributes(action))
+            parts.append(wire.nested(Span.EVENTS_FIELD_NUMBER, event + self._attributes(action, _ON_EVENT)))
         if step.link:
-            span.links.add(trace_id=bytes.fromhex(step.link[0]), span_id=bytes.fromhex(step.link[1]))
+            link = Span.Link(trace_id=bytes.fromhex(step.link[0]), span_id=bytes.fromhex(step.link[1]))
+            parts.append(Span(links=[link]).SerializeToString())
         if step.fields.get("status") == "error":
-            span.status.code = Status.STATUS_CODE_ERROR
-            span.status.message = self._shown(step, "policy") or self._shown(step, "cause.detail")
+            parts.append(_error(self._shown(step, "policy") or self._shown(step, "cause.detail")))
         elif step.fields.get("end.reason") == "error":
-            span.status.code = Status.STATUS_CODE_ERROR
-            span.attributes.append(pair("error.type", "agent_error"))
-        return span
+            parts += _error(""), wire.attribute(_ON_SPAN, "error.type", "agent_error")
+        return b"".join(parts)
 
     def finding(self, finding: Finding) -> Span:
         """At `strict` it carries none of the words made from the session, since they quote names."""
@@ -74,40 +97,50 @@ class Encoder:
     def _shown(self, step: Step, name: str) -> str:
         """A text field as its attribute has it, so that a span's name and status reveal no more."""
         value = step.fields.get(name)
-        return self._attribute(name, str(value)).value.string_value if value else ""
+        return str(self._public(name, value)) if value else ""
 
-    def _position(self, step: Step, shift: int) -> Fields:
+    def _position(self, step: Step, shift: int) -> bytes:
         attributes = _position(step, shift)
         if self._strict:
             for key in attributes.keys() & {names.SOURCE, *step.attributes}:
                 attributes[key] = self._sealed(attributes[key])
-        return attributes
+        if step.attributes:  # Their types vary, and as keys `1` and `True` are the same.
+            return b"".join([wire.attribute(_ON_SPAN, *item) for item in attributes.items()])
+        return b"".join(map(self._own.__getitem__, attributes.items()))
 
-    def _attributes(self, fields: Fields) -> list[KeyValue]:
-        attributes, unknown, withheld = [], [], []
-        for name, value in fields.items():
-            field = FIELDS[name]
-            if field.privacy == "content" and self._content:
-                # Past the cache, whose keys would keep whole command lines alive.
-                attributes.append(pair(field.attribute, redact(str(value))[:_LONGEST_TEXT]))
-            elif field.privacy == "content":
-                withheld.append(name)
-            elif value == UNKNOWN and field.type is not str:
-                unknown.append(name)
-            else:
-                attributes.append(self._attribute(name, value))
-        if unknown:
-            attributes.append(pair(names.UNKNOWN_FIELDS, tuple(unknown)))
-        if withheld:
-            attributes.append(pair(names.WITHHELD, tuple(withheld)))
-        return attributes
+    def _attributes(self, fields: Fields, place: int) -> bytes:
+        parts = list(map(self._fields[place].__getitem__, fields.items()))
+        if b"" in parts:
+            left_out = [name for name, part in zip(fields, parts, strict=True) if not part]
+            if unknown := tuple([name for name in left_out if name not in _CONTENT]):
+                parts.append(self._fields[place][names.UNKNOWN_FIELDS, unknown])
+            if withheld := tuple([name for name in left_out if name in _CONTENT]):
+                parts.append(self._fields[place][names.WITHHELD, withheld])
+        return b"".join(parts)
 
-    def _attribute_of(self, name: str, value: Value) -> KeyValue:
+    def _field(self, place: int, name: str, value: Value) -> bytes:
+        """Empty for a value that is withheld, or is unknown and of a type that cannot say so."""
+        if name in (names.UNKNOWN_FIELDS, names.WITHHELD):
+            return wire.attribute(place, name, value)
+        field = FIELDS[name]
+        if isinstance(value, int | float):
+            return wire.attribute(place, field.attribute, value)
+        if name in _CONTENT:
+            return (
+                wire.attribute(place, field.attribute, redact(str(value))[:_LONGEST_TEXT])
+                if self._content
+                else b""
+            )
+        if value == UNKNOWN and field.type is not str:
+            return b""
+        return wire.attribute(place, field.attribute, self._public(name, value))
+
+    def _public(self, name: str, value: Value) -> Value:
         field = FIELDS[name]
         is_hidden = registry.is_private(field, value) or (self._strict and strict.hides(field, str(value)))
         if is_hidden and value != UNKNOWN:
             value = self._sealed(value)
-        return pair(field.attribute, value[:_LONGEST_TEXT] if isinstance(value, str) else value)
+        return value[:_LONGEST_TEXT] if isinstance(value, str) else value
 
     def _sealed(self, value: Value) -> Value:
         if isinstance(value, tuple):
@@ -115,18 +148,23 @@ class Encoder:
         return self._seal(value) if isinstance(value, str) else value
 
     def _seal(self, text: str) -> str:
-        if _HASH.fullmatch(text):
+        if text.startswith(SEALED) and _HASH.fullmatch(text):
             return text
-        return (
-            SEALED + hashlib.blake2b(text.encode(errors="replace"), key=self._key, digest_size=8).hexdigest()
-        )
+        keyed = self._keyed.copy()
+        keyed.update(text.encode("utf-8", "replace"))
+        return SEALED + keyed.hexdigest()
+
+
+def _error(message: str) -> bytes:
+    code = Status(code=Status.STATUS_CODE_ERROR).SerializeToString()
+    return wire.nested(Span.STATUS_FIELD_NUMBER, code + wire.text(Status.MESSAGE_FIELD_NUMBER, message))
 
 
 def _name(step: Step, tool: str) -> str:
     if step.kind == "call":
-        return f"execute_tool {tool}"
+        return f"execute_tool {tool or UNKNOWN}"
     if step.kind == "outcome":
-        return f"background_result {tool}"
+        return f"background_result {tool or UNKNOWN}"
     if step.kind == "message":
         kinds = sorted({str(action["claim.kind"]) for action in step.actions if "claim.kind" in action})
         return f"claim {', '.join(kinds)}" if kinds else "interjection"
@@ -138,11 +176,11 @@ def _position(step: Step, shift: int) -> Fields:
         names.KIND: step.kind,
         names.SEQ: step.seq,
         names.TURN: step.turn,
-        names.ACTIONS: tuple(dict.fromkeys(str(action["action"]) for action in step.actions)),
+        names.ACTIONS: tuple({str(action["action"]): None for action in step.actions}),
     }
     if step.at.line:
         # The folders above a transcript name the user and the project.
-        attributes[names.SOURCE] = re.split(r"[/\\]", step.at.source)[-1]
+        attributes[names.SOURCE] = step.at.source.replace("\\", "/").rpartition("/")[2]
         attributes[names.LINE] = step.at.line
     if step.replayed:
         attributes[names.REPLAYED] = step.replayed

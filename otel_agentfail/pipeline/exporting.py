@@ -39,16 +39,16 @@ class Exporter:
             self.withheld += 1
             return iter(())
         shifts = _shifts(steps) if self._shift_to_now else {}
-        steps = [
-            replace(step, attributes={k: v for k, v in step.attributes.items() if k in self._passed_on})
-            for step in steps
-        ]
+        steps = [self._filtered(step) if step.attributes else step for step in steps]
         if ended:
-            steps[-1].attributes[attributes.ENDED] = True
-        spans = (self._encoder.span(step, shifts.get(step.trace_id, 0)) for step in steps)
+            steps[-1] = replace(steps[-1], attributes=steps[-1].attributes | {attributes.ENDED: True})
+        spans = (self._encoder.serialized(step, shifts.get(step.trace_id, 0)) for step in steps)
         agent = str(steps[0].fields.get("agent.name", UNKNOWN))
         resource = self._encoder.resource(outbound.resource(self._settings, agent, origin, live=not ended))
         return batches.requests(spans, Resource(attributes=attributes.pairs(resource)))
+
+    def _filtered(self, step: Step) -> Step:
+        return replace(step, attributes={k: v for k, v in step.attributes.items() if k in self._passed_on})
 
 
 def _shifts(steps: list[Step]) -> dict[str, int]:
