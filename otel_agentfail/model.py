@@ -45,7 +45,7 @@ class AgentfailError(Exception):
 def derive_id(size: int, *parts: object) -> str:
     """Hex of `size` bytes that depends on `parts` alone, so that every reader of a run agrees on it."""
     text = "\0".join(map(str, parts))
-    return hashlib.blake2b(text.encode(errors="replace"), digest_size=size).hexdigest()
+    return hashlib.blake2b(text.encode("utf-8", "replace"), digest_size=size).hexdigest()
 
 
 class Place(Struct, frozen=True, gc=False):

@@ -10,7 +10,7 @@ import msgspec
 
 from otel_agentfail.config import Config
 from otel_agentfail.model import AgentfailError
-from otel_agentfail.pipeline.run import Work, each_session
+from otel_agentfail.pipeline.run import Work, collect_rarely, each_session
 from otel_agentfail.pipeline.sources import Plan
 from otel_agentfail.report import terminal
 
@@ -23,6 +23,7 @@ _LONG = 20 * 2**20
 def sessions(plan: Plan, config: Config, work: Work[T], jobs: int = 1, quiet: bool = False) -> Iterator[T]:
     """`work`'s result for each session. `quiet` is for commands that print as they go."""
     found = False
+    collect_rarely()
     with _progress(0 if quiet else sum(unit.size for unit in plan.units)) as advance:
         for product in each_session(plan, config, work, jobs, advance):
             found = True

@@ -157,6 +157,8 @@ def _withhold_passes(actions: list[Fields], status: str) -> None:
 
 def _trim(actions: list[Fields]) -> list[Fields]:
     """Without repeats. Past the limit, the least telling go first, and then those in the middle."""
+    if len(actions) < 2:
+        return actions
     kept: list[Fields] = []
     seen: set[tuple[object, ...]] = set()
     for action in actions:

@@ -33,6 +33,17 @@ def is_meaningful(command: Command) -> bool:
     return not (command.piped_from and not command.fed and command.program in _FILTERS)
 
 
+def _is_inert(command: Command) -> bool:
+    """Half of all commands only move about, print a marker or cut output short."""
+    if command.redirects or command.fed:
+        return False
+    if command.argv[0] in ("head", "tail"):
+        return command.piped_from is not None and all(
+            word.lstrip("-n").isdecimal() or word == "-n" for word in command.argv[1:]
+        )
+    return command.argv[0] in ("cd", "echo")
+
+
 class ShellActions:
     """Collects the actions of one call."""
 
@@ -47,6 +58,8 @@ class ShellActions:
     def add(self, execution: Execution, *, judge: bool) -> None:
         """`judge` is false if the call's checks have no result yet."""
         command = execution.command
+        if _is_inert(command):
+            return
         script = scripts.of(execution, self._workspace)
         found = [] if command.remote else self._file_actions(execution, script)
         if judge:

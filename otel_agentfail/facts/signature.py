@@ -10,14 +10,21 @@ from otel_agentfail.model import Call
 _COSMETIC_ARGUMENTS = frozenset(
     ("description", "explanation", "justification", "instruction", "timeout", "timeout_ms", "yield_time_ms")
 )
-_COSMETIC_SHELL = re.compile(r"""["']| ?2>&1| ?\| ?(?:head|tail)(?: -n)?(?: -?\d+)?(?= ?$)|;$""")
+_PAGER = re.compile(r" ?(?:head|tail)(?: -n)?(?: -?\d+)?")
 _ENCODE = msgspec.json.Encoder(order="sorted").encode
 
 
 def signature(call: Call) -> str:
     """For a command, spacing, quotes, `2>&1` and a closing `| head` or `| tail` make no difference."""
     if call.kind == "shell" and call.command:
-        arguments = _COSMETIC_SHELL.sub("", " ".join(call.command.split())).encode()
+        arguments = _essence(call.command)
     else:
         arguments = _ENCODE({k: v for k, v in call.arguments.items() if k not in _COSMETIC_ARGUMENTS})
     return hashlib.blake2b(call.tool.encode() + b"\0" + arguments, digest_size=8).hexdigest()
+
+
+def _essence(command: str) -> bytes:
+    command = " ".join(command.split())
+    piped, bar, last = command.rpartition("|")
+    command = piped.removesuffix(" ") if bar and _PAGER.fullmatch(last) else command.removesuffix(";")
+    return command.replace(" 2>&1", "").replace("2>&1", "").encode().translate(None, b"\"'")

@@ -3,6 +3,7 @@
 import copy
 import re
 from collections import deque
+from functools import lru_cache
 
 import msgspec
 
@@ -84,25 +85,26 @@ class Steps:
         assert call.turn is not None
         self._turn_calls += 1
         analysis = self._actions.of(call)
-        self._relate_searches(analysis.actions)
+        searches = [action for action in analysis.actions if action["action"] == "search"]
+        for search in searches:
+            self._relate(search)
         step = self._step("call", call.key, call.turn, call.start, call, analysis.actions)
         step.fields |= self._result(call, analysis)
         step.fields |= {"fault.injected": call.fault} if call.fault else self._place_in_run(step.fields)
         step.fields["duration"] = (step.end - step.start) / 1e9 if call.start else UNKNOWN
         step.fields["turn.tokens"] = call.spent
         self._code_edits += sum(map(_changes_code, analysis.actions))
-        self._searched[call.turn.agent_id] = _empty_search(call, analysis.actions)
+        self._searched[call.turn.agent_id] = _empty_search(call, searches)
         if call.background:
             self._edits_at_launch[call.key] = self._code_edits
         return step
 
-    def _relate_searches(self, actions: list[Fields]) -> None:
+    def _relate(self, search: Fields) -> None:
         """The turn's earlier search for `load_rates` was also one for `load_rates_from`."""
-        for action in actions:
-            if action["action"] == "search" and isinstance(terms := action["terms"], tuple):
-                parts = {part for part in self._sought if any(part in term for term in terms)}
-                action["terms"] = tuple(sorted(parts.union(terms)))
-                self._sought.extend(term for term in terms if len(term) >= _DISTINCTIVE)
+        if isinstance(terms := search["terms"], tuple):
+            sought = " ".join(terms)
+            search["terms"] = tuple(sorted({*filter(sought.__contains__, self._sought), *terms}))
+            self._sought.extend(term for term in terms if len(term) >= _DISTINCTIVE)
 
     def _outcome(self, outcome: Outcome) -> Step | None:
         call = outcome.call
@@ -141,11 +143,11 @@ class Steps:
         self._searched.pop(turn.agent_id, None)
         action: Fields = {"action": "turn_end" if main else "subagent_end"}
         step = self._step("turn" if main else "subagent", turn.key, turn, turn.start, turn, [action])
-        step.span_id = _span_id("agent", turn.key)
+        step.span_id = _agent_span_id(turn.key)
         step.parent_id = ""
         if turn.parent:
             launched = turn.launched_by
-            step.parent_id = _span_id("call", launched) if launched else _span_id("agent", turn.parent.key)
+            step.parent_id = _span_id("call", launched) if launched else _agent_span_id(turn.parent.key)
         step.fields["end.reason"] = turn.reason
         if turn.usage.input or turn.usage.output:
             step.fields |= {
@@ -165,15 +167,9 @@ class Steps:
         session, root = self._session, turn
         while root.parent:
             root = root.parent
-        fields: Fields = {"agent.name": session.agent, "agent.id": turn.agent_id}
-        for name, value in (
-            ("agent.version", session.version),
-            ("agent.type", turn.agent_type),
-            ("model", turn.model),
-            ("project", re.split(r"[/\\]", session.workspace.rstrip("/\\"))[-1]),
-        ):
-            if value:
-                fields[name] = value
+        fields = _identity(
+            session.agent, turn.agent_id, session.version, turn.agent_type, turn.model, session.workspace
+        ).copy()
         end = event.end
         if not end:
             fields["time.estimated"] = True
@@ -192,9 +188,9 @@ class Steps:
             session=session.id,
             seq=self._seq - 1,
             turn=self._turn,
-            trace_id=derive_id(16, "trace", root.key),
+            trace_id=_trace_id(root.key),
             span_id=_span_id(kind, key),
-            parent_id=_span_id("agent", turn.key),
+            parent_id=_agent_span_id(turn.key),
             start=start,
             end=end,
             fields=fields,
@@ -261,9 +257,25 @@ def _span_id(kind: str, key: str) -> str:
     return derive_id(8, kind, key)
 
 
-def _empty_search(call: Call, actions: list[Fields]) -> Searched:
+@lru_cache(maxsize=64)
+def _agent_span_id(key: str) -> str:
+    return _span_id("agent", key)
+
+
+@lru_cache(maxsize=64)
+def _trace_id(key: str) -> str:
+    return derive_id(16, "trace", key)
+
+
+@lru_cache(maxsize=64)
+def _identity(agent: str, agent_id: str, version: str, kind: str, model: str, workspace: str) -> Fields:
+    project = workspace.replace("\\", "/").rstrip("/").rpartition("/")[2]
+    known = {"agent.version": version, "agent.type": kind, "model": model, "project": project}
+    return {"agent.name": agent, "agent.id": agent_id, **{name: text for name, text in known.items() if text}}
+
+
+def _empty_search(call: Call, searches: list[Fields]) -> Searched:
     """What "it" means if the agent speaks next. After several searches, that cannot be told."""
-    searches = [action for action in actions if action["action"] == "search"]
     if len(searches) != 1 or searches[0]["search.empty"] is not True:
         return Searched()
     terms = searches[0]["terms"]

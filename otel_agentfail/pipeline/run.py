@@ -1,5 +1,6 @@
 """Doing some work on every session of a plan, on one core or several, with each call counted once."""
 
+import gc
 import signal
 from collections import deque
 from collections.abc import Callable, Container, Iterator
@@ -56,6 +57,12 @@ def read_all(plan: Plan, config: Config) -> Iterator[list[Step]]:
     return each_session(plan, config, list)
 
 
+def collect_rarely() -> None:
+    """For a process of our own that reads in bulk: it makes many objects, and hardly any cycles."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
 def _process(unit: Unit, config: Config, work: Work[T], seen: Container[str] = ()) -> _Result[T]:
     result: _Result[T] = _Result([], set(), [])
     for steps in sessions.read(unit, config, result.skipped):
@@ -92,6 +99,7 @@ _worker: tuple[Config, Work[Any]]
 def _start_worker(config: Config, work: Work[Any]) -> None:
     global _worker  # noqa: PLW0603
     _worker = config, work
+    collect_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 

@@ -94,6 +94,8 @@ class Timeline:
     def spend(self, turn: Turn, usage: Usage, message_id: str = "") -> None:
         """Count a model reply's tokens. Repeats of one `message_id` count once, at their largest."""
         seen = self._usage.setdefault(message_id, Usage()) if message_id else Usage()
+        if usage == seen:
+            return
         more = Usage(
             max(usage.input - seen.input, 0),
             max(usage.output - seen.output, 0),
@@ -140,7 +142,7 @@ class Timeline:
         agent = self._agents.get(call.turn.agent_id) if call.turn else None
         if agent is None or agent.waiting.pop(call.key, None) is None:
             return
-        for other in list(self._agents.values()):
+        for other in list(self._agents.values()) if len(self._agents) > 1 else ():
             if other.turn.launched_by == call.key and not call.background:
                 self.end(other.turn.agent_id)
         call.end = call.end or call.start

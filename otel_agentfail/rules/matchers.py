@@ -86,7 +86,7 @@ def possible_actions(matcher: Matcher) -> frozenset[str]:
     everything = frozenset(ACTIONS)
     if isinstance(matcher, Comparison):
         if matcher.field != "action":
-            return everything
+            return everything if matcher.operands else frozenset()
         test = _comparison(matcher)
         return frozenset(action for action in ACTIONS if test({"action": action}))
     parts = map(possible_actions, matcher.parts)

@@ -289,7 +289,8 @@ DIALECTS: dict[str, Dialect] = {
 # fmt: on
 
 _SIGNALS: tuple[Signal, ...] = ("passed", "failed", "progress", "broke", "empty")
-_PREFIX = r"^(?:\[[\w:./-]+\] |[\w@/.-]+[: ][a-zA-Z][\w:-]*: |[\w-]+ +\| )?"
+_PREFIX = r"(?:\[[\w:./-]+\] |[\w@/.-]+[: ][a-zA-Z][\w:-]*: |[\w-]+ +\| )"
+_PREFIXED_LINE = re.compile(rf"\n{_PREFIX}".encode())
 _ANSI = re.compile(r"\x1b\[[0-9;?]{0,32}[A-Za-z]|\x1b\(B")
 _TOKEN = re.compile(r"\\.|\[(?:\\.|[^\]\\])+\]|[^\\\[()|]+|.")
 _EDGE = 200_000
@@ -302,8 +303,8 @@ def plain(output: str) -> str:
     return output.replace("\r\n", "\n").replace("\r", "\n") if "\r" in output else output
 
 
-def _expand(pattern: str) -> bytes:
-    """All the anchored alternatives share one `_PREFIX`: each copy makes every DFA state dearer."""
+def _expand(pattern: str, prefix: str = "") -> bytes:
+    """All the anchored alternatives share one `^`: each copy makes every DFA state dearer."""
     alternatives, depth = [""], 0
     for token in _TOKEN.findall(pattern):
         depth += (token == "(") - (token == ")")
@@ -314,7 +315,7 @@ def _expand(pattern: str) -> bytes:
     anchored = [each[1:] for each in alternatives if each.startswith("^")]
     free = [each for each in alternatives if not each.startswith("^")]
     # The free ones go first, so that a leading `(?i)` covers all.
-    pattern = "|".join([*free, f"{_PREFIX}(?:{'|'.join(anchored)})"] if anchored else free)
+    pattern = "|".join([*free, f"^{prefix}(?:{'|'.join(anchored)})"] if anchored else free)
     return ("(?m)" + pattern.replace("#", r"[1-9]\d*")).encode()
 
 
@@ -342,13 +343,21 @@ def _matcher() -> tuple[Any, list[tuple[str, Signal]]]:
 
 @lru_cache(maxsize=8)
 def read(output: str) -> Said:
-    """Every dialect's signals, in one pass."""
+    """Every dialect's signals. Lines are read as they are, and again without their prefixes.
+
+    With the prefix in every pattern, building the automaton would take three times as long.
+    """
     said: Said = {}
     if output:
         patterns, keys = _matcher()
         if len(output) > 2 * _EDGE:
             output = f"{output[:_EDGE]}\n{output[-_EDGE:]}"
-        for index in patterns.Match(output.encode(errors="replace")) or ():
+        data = output.encode(errors="replace")
+        found = patterns.Match(data) or []
+        bare, prefixes = _PREFIXED_LINE.subn(b"\n", b"\n" + data)
+        if prefixes:  # Its first newline stays: `\A` is the start of the output as it was printed.
+            found += patterns.Match(bare) or []
+        for index in sorted(found):
             name, signal = keys[index]
             said.setdefault(name, set()).add(signal)
     return said
@@ -359,7 +368,8 @@ def _summary(name: str) -> Any:
     import re2
 
     dialect = DIALECTS[name]
-    return re2.compile(_expand("|".join(filter(None, (dialect.passed, dialect.failed)))), _options())
+    either = "|".join(filter(None, (dialect.passed, dialect.failed)))
+    return re2.compile(_expand(either, f"{_PREFIX}?"), _options())
 
 
 def runs(name: str, output: str) -> list[str]:

@@ -57,6 +57,7 @@ _VERSION = re.compile(
     r"v?\d{1,9}\\?\.\d{1,9}\\?\.\d{1,9}(?![.]\d)[\w.+-]{0,30}",
     re.IGNORECASE,
 )
+_THREE_NUMBERS = re.compile(r"\.\d{1,9}\\?\.\d")
 _DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
 
@@ -81,22 +82,32 @@ def _longest(limit: int, same: Callable[[int, int], bool]) -> int:
     return low
 
 
-def is_cosmetic(path: str, before: str, after: str) -> bool:
-    """Whether two versions of a file, or of a piece of it, differ only in comments, layout or a version."""
+def is_cosmetic(path: str, before: str, after: str, shared: tuple[int, int] | None = None) -> bool:
+    """Whether two versions of a file, or of a piece of it, differ only in comments, layout or a version.
+
+    `shared` is their `changed_lines`, if the caller has them.
+    """
     if before == after:
         return True
-    head, tail = changed_lines(before, after)
+    head, tail = shared or changed_lines(before, after)
     old, new = before[head : len(before) - tail], after[head : len(after) - tail]
-    if len(old) < 400 and _VERSION.sub(r"\1", old) == _VERSION.sub(r"\1", new):
+    if _only_versions_differ(old, new):
         return True
     syntax = _SYNTAXES.get(extension(path))
     if syntax is None:
         return old.rstrip().splitlines() == new.rstrip().splitlines()
     start = _token_start(before, head, syntax)
     # One more line shows what a change did to the code after it, such as leaving a comment open.
-    tail = max(0, tail - len(before[len(before) - tail :][:2000].partition("\n")[2].partition("\n")[0]) - 1)
+    following = before[len(before) - tail : len(before) - tail + 2000]
+    tail = max(0, tail - len(following.partition("\n")[2].partition("\n")[0]) - 1)
     streams = (_tokens(text, start, len(text) - tail, syntax) for text in (before, after))
     return all(ours == theirs for ours, theirs in zip_longest(*streams))
+
+
+def _only_versions_differ(old: str, new: str) -> bool:
+    if len(old) >= 400 or len(new) >= 800 or not _THREE_NUMBERS.search(old + new):
+        return False
+    return _VERSION.sub(r"\1", old) == _VERSION.sub(r"\1", new)
 
 
 def _token_start(text: str, at: int, syntax: _Syntax) -> int:

@@ -61,6 +61,7 @@ def _spell(path: str, workspace: str) -> str:
     return path
 
 
+@lru_cache(maxsize=4096)
 def relative(path: str, folder: str) -> str | None:
     """A resolved `path` as seen from `folder`, or None if it is not under it."""
     if not is_absolute(path):
@@ -74,6 +75,7 @@ def relative(path: str, folder: str) -> str | None:
     return None
 
 
+@lru_cache(maxsize=4096)
 def extension(path: str) -> str:
     """In lower case and without the dot."""
     stem, _, suffix = path.rpartition("/")[2].rpartition(".")

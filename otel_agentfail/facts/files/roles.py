@@ -116,6 +116,7 @@ def role(path: str) -> str:
     return "docs" if _DOCS.match(path) else "source"
 
 
+@lru_cache(maxsize=4096)
 def name(path: str) -> str:
     """What a file shares with its built and backup copies."""
     base = _BACKUP_SUFFIX.sub("", path.rpartition("/")[2])

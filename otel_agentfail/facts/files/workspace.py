@@ -185,8 +185,8 @@ class Workspace:
 
     def _edit(self, change: Change, before: str | None, after: str | None, *, dynamic: bool) -> Fields:
         if before is not None and after is not None:
-            cosmetic = is_cosmetic(change.path, before, after)
             head, tail = changed_lines(before, after)
+            cosmetic = is_cosmetic(change.path, before, after, (head, tail))
             old, new = before[head : len(before) - tail], after[head : len(after) - tail]
         else:
             pieces = [(each.old, each.new) for each in change.replacements]

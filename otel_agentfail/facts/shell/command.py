@@ -1,6 +1,25 @@
 """One simple command of a shell call: what the shell parser gives, and what is known of its run."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from msgspec import Struct, field
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+class Stage(Struct):
+    """A simple or compound command as it is written. A node is yet to be expanded; text is final."""
+
+    words: list[Node | str] = field(default_factory=list)
+    assignments: list[Node] = field(default_factory=list)
+    redirects: list[tuple[str, Node | str]] = field(default_factory=list)
+    stdin: Node | str | None = None
+    compound: Node | None = None
+    negated: bool = False
+    then: str = ""
 
 
 class Redirect(Struct, frozen=True):
@@ -31,8 +50,8 @@ class Command(Struct, kw_only=True):
     redirects: list[Redirect] = field(default_factory=list)
     stdin: str | None = None
     """The text of a heredoc or here-string."""
-    piped_from: "Command | None" = None
-    piped_to: "list[Command]" = field(default_factory=list)
+    piped_from: Command | None = None
+    piped_to: list[Command] = field(default_factory=list)
     """The rest of its pipeline."""
     fed: bool = False
     """It gets further arguments at run time, from `xargs` or `find -exec`."""

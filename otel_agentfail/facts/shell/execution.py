@@ -99,6 +99,8 @@ def replay(
 
 def blame(executions: list[Execution]) -> Command | None:
     """The command that most likely made the call fail; for any other call, its main command."""
+    if len(executions) == 1:
+        return executions[0].command
     if suspects := [each for each in executions if each.suspect]:
         return max(reversed(suspects), key=_guilt).command
     return max(executions, key=_prominence).command if executions else None

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from otel_agentfail.facts.shell import plain
 from otel_agentfail.facts.shell.command import Status
 from otel_agentfail.facts.shell.syntax import text
 
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 _MAX_VALUE = 4096
 _MAX_NESTING = 8
 _ESCAPE = re.compile(r"\\(?:\n|(.))")
-_ESCAPE_IN_QUOTES = re.compile(r"\\(?:\n|([$`\"\\]))")
 _VARIABLES = frozenset({"simple_expansion", "expansion"})
 _SUBSTITUTIONS = frozenset({"command_substitution", "process_substitution"})
 _PIPE_STATUS = re.compile(r"(?:PIPESTATUS|pipestatus)(?:\[([\d@*])\])?")
@@ -57,7 +57,9 @@ class Words:
         else:
             self.variables[text(name)] = result
 
-    def expand(self, node: Node, depth: int = 0) -> str:
+    def expand(self, node: Node | str, depth: int = 0) -> str:
+        if isinstance(node, str):
+            return node
         kind = node.type
         if kind == "word":
             word = text(node)
@@ -108,5 +110,4 @@ class Words:
 
 
 def _unescape(source: bytes) -> str:
-    content = source.decode(errors="replace")
-    return _ESCAPE_IN_QUOTES.sub(r"\1", content) if "\\" in content else content
+    return plain.unescape(source.decode(errors="replace"))

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from otel_agentfail.facts.shell import wrappers
-from otel_agentfail.facts.shell.command import START, Command, Edge, Redirect, Status
+from otel_agentfail.facts.shell import plain, syntax, wrappers
+from otel_agentfail.facts.shell.command import START, Command, Edge, Redirect, Stage, Status
 from otel_agentfail.facts.shell.expansion import Words
-from otel_agentfail.facts.shell.syntax import Stage, read, stages, text
+from otel_agentfail.facts.shell.syntax import stages, text
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -30,11 +30,15 @@ _BUILTINS = frozenset({"cd", "pushd", "popd", "set", "exit", "return", "break", 
 def parse(command: str, cwd: str) -> list[Command]:
     """Never fails: what is broken, or past the limits on size and depth, is read as far as it goes."""
     walk = _Walk(cwd)
-    with walk.subshell():
-        walk.run(read(command))
+    walk.run(_read(command))
+    del walk.words  # It refers back to the walk, and that cycle would keep the syntax tree alive.
     if walk.commands:
-        walk.commands[-1].end = walk.status
+        walk.commands[-1].end = _join(walk.status, *walk.shell.exits) if walk.shell.exits else walk.status
     return walk.commands
+
+
+def _read(script: str) -> list[Stage]:
+    return plain.read(script) or syntax.read(script)
 
 
 class _Shell(Struct):
@@ -197,8 +201,8 @@ class _Walk:
         declares = not argv or argv[0] in _DECLARATIONS
         for assignment in stage.assignments:
             words.assign(assignment, keep=declares)
-        redirects = [Redirect(op, "" if to is None else words.expand(to)) for op, to in stage.redirects]
-        stdin = stage.stdin if isinstance(stage.stdin, str | None) else words.expand(stage.stdin)
+        redirects = [Redirect(op, words.expand(to)) for op, to in stage.redirects]
+        stdin = None if stage.stdin is None else words.expand(stage.stdin)
         first = len(self.commands)
         if stage.compound is not None:
             self.compound(stage.compound)
@@ -226,7 +230,7 @@ class _Walk:
                 shell.fed |= inner.fed
                 shell.errexit, shell.pipefail = False, False
                 self.set_options(inner.argv)
-                self.run(read(inner.script))
+                self.run(_read(inner.script))
             return
         command = self.emit(inner.argv, cwd, stdin)
         command.fed |= inner.fed

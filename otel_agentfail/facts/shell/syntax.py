@@ -11,7 +11,7 @@ from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from msgspec import Struct, field
+from otel_agentfail.facts.shell.command import Stage
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser, Query
@@ -32,18 +32,6 @@ _KEYWORDS = frozenset({"export", "local", "declare", "readonly", "typeset", "uns
 _MAX_REPAIRS = 4
 _MAX_REPEATS = 2000
 _NEEDS_THE_TREE = b"$\"'\\`<>={(#\n"
-
-
-class Stage(Struct):
-    """A simple or compound command, with its words not yet expanded."""
-
-    words: list[Node | str] = field(default_factory=list)
-    assignments: list[Node] = field(default_factory=list)
-    redirects: list[tuple[str, Node | None]] = field(default_factory=list)
-    stdin: Node | str | None = None
-    compound: Node | None = None
-    negated: bool = False
-    then: str = ""
 
 
 @cache
@@ -178,7 +166,7 @@ class _Row:
         if node.type == "herestring_redirect":
             stage.stdin = target
         else:
-            stage.redirects.append((operator, target))
+            stage.redirects.append((operator, "" if target is None else target))
         return parts[2:]
 
 

@@ -1,6 +1,7 @@
 """Finds the command behind its wrappers, and a name for it that gives away no argument."""
 
 import re
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -124,10 +125,9 @@ _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _MAX_WRAPPERS = 12
 
 
+@lru_cache(maxsize=1024)
 def name(word: str) -> str:
     """`.venv/bin/python3.12` is `python`, and `eslint@9` is `eslint`."""
-    if word.isalpha() and word not in ("py", "pypy"):
-        return word
     base = word.replace("\\", "/").rpartition("/")[2].partition("@")[0]
     if base.endswith((".exe", ".cmd", ".bat")):
         base = base[:-4]

@@ -29,6 +29,7 @@ SKIPPED = "skipped"  # never reported
 MAX_DEPTH = 12  # of classes, modules and describe blocks
 _MAX_NODES = 20_000  # per test
 NODES_PER_EDIT = 500_000  # tests that share large helpers would otherwise take quadratic time
+_SKIPPING = (b"skip", b"Skip", b"xfail", b"todo", b"benchmark")
 _OWN = frozenset({"self", "cls", "this", "super", "Self"})
 _PRINTING = re.compile(
     r"(?i)[ep]?print\w*|console|_?log(?:ger|ging)?|fmt|system|traceback|warn(?:ing)?|skip(?:test)?|str|repr"
@@ -75,6 +76,10 @@ class Outline(Struct):
     support: set[str] = field(default_factory=set)  # names imported from test-support code; "*" for any
     handles: set[str] = field(default_factory=set)  # names of the object through which a test fails: `t`
     budget: int = NODES_PER_EDIT  # what is left for walks
+    may_skip: bool = True  # a test can turn itself off, so what comes first in it matters
+
+    def __post_init__(self) -> None:
+        self.may_skip = any(word in self.source for word in _SKIPPING)
 
     def define(self, name: str, node: Node) -> None:
         self.helpers.setdefault(name, []).append(node)
@@ -189,7 +194,9 @@ def judge(test: Test, outline: Outline, dialect: Dialect) -> str:
 
 
 def _walk(start: list[Node], test: Test, outline: Outline, dialect: Dialect) -> Evidence:
+    """From the end if the order is free: that is where assertions are."""
     seen = Evidence(outline, test)
+    order = -1 if outline.may_skip else 1
     pending = seen.pending
     pending += start
     for _ in range(min(_MAX_NODES, outline.budget)):
@@ -202,10 +209,9 @@ def _walk(start: list[Node], test: Test, outline: Outline, dialect: Dialect) -> 
         if kind in IDENTIFIERS:
             seen.follow(text(node))  # a helper may be handed over instead of called
         elif reader := dialect.readers.get(kind):
-            following = list(reader(node, seen))
-            pending += reversed(following)
+            pending += list(reader(node, seen))[::order]
         else:
-            pending += reversed(node.named_children)
+            pending += node.named_children[::order]
     seen.doubt = True
     return seen
 

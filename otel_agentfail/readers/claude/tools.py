@@ -1,6 +1,7 @@
 """Claude Code's tools: their arguments and results as a `Call`."""
 
 import re
+from typing import Any
 
 from otel_agentfail.config import Tool
 from otel_agentfail.model import Call
@@ -30,11 +31,12 @@ _SAVED_TO = re.compile(r"Full output saved to: (.+)")
 _NOTHING_FOUND = ("No matches found", "No files found")
 _NO_OUTPUT = ("(Bash completed with no output)", "(No content)", "Tool ran without output or errors")
 _NO_DETAILS = Details()
+_CONTENT: Any = str | list[Part]
 
 
 def text_of(content: str | list[Part] | list[Block] | None) -> str:
     if isinstance(content, list):
-        return "\n".join(part.text for part in content if part.text)
+        return "\n".join([part.text for part in content if part.text])
     return content or ""
 
 
@@ -50,7 +52,7 @@ def details_of(record: Record) -> Details:
 
 def complete(call: Call, block: Block, record: Record) -> Details:
     """Fill in the call's result."""
-    content: str | list[Part] | None = records.part(block.content, str | list[Part])  # type: ignore[arg-type]
+    content: str | list[Part] | None = records.part(block.content, _CONTENT)
     call.output = text_of(content)
     if block.is_error:
         _failed(call, record)
