@@ -37,13 +37,17 @@ class Measures(Struct):
     def of(cls, steps: Iterable[Step]) -> "Measures":
         """The measures of one session."""
         measures = cls()
-        for step in steps:
-            measures.sessions = 1
-            if step.kind == "call" and "fault.injected" not in step.fields:
-                measures._count(step.fields)
-            elif step.kind == "turn":
-                measures.turns += 1
+        measures.add(steps)
         return measures
+
+    def add(self, steps: Iterable[Step]) -> None:
+        """Count more steps of the one session."""
+        for step in steps:
+            self.sessions = 1
+            if step.kind == "call" and "fault.injected" not in step.fields:
+                self._count(step.fields)
+            elif step.kind == "turn":
+                self.turns += 1
 
     def _count(self, call: Fields) -> None:
         status = str(call.get("status", UNKNOWN))

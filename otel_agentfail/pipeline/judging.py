@@ -1,14 +1,15 @@
 """Judging and measuring whole sessions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from msgspec import Struct, field
 
 from otel_agentfail import rules as language
 from otel_agentfail.analysis.measures import Measures
-from otel_agentfail.model import Fields, Judgement, Step
+from otel_agentfail.model import UNKNOWN, Fields, Judgement, Step, Value
 from otel_agentfail.otlp.redact import redact
+from otel_agentfail.pipeline.run import PartwiseWork
 from otel_agentfail.rules import Judge, Rule
 
 
@@ -35,7 +36,7 @@ class Survey(Struct):
         self.details |= other.details
 
 
-class Surveyor:
+class Surveyor(PartwiseWork[Survey]):
     """The work of `scan` and `check` on one session. Only what ended at or after `since` is reported."""
 
     def __init__(self, rules: Sequence[Rule], since: int = 0) -> None:
@@ -43,14 +44,27 @@ class Surveyor:
         self._since = since
         self._reads_attributes = bool(Judge(rules).attributes)
 
-    def __call__(self, steps: list[Step]) -> Survey:
-        judgement = judge(steps, self._rules, _resource(steps) if self._reads_attributes else None)
+    def in_parts(self, parts: Iterable[list[Step]]) -> Survey:
+        survey, monitor = Survey(), None
+        commands: dict[str, Value] = {}
+        recent: set[str] = set()
+        for steps in parts:
+            monitor = monitor or Judge(self._rules, _resource(steps) if self._reads_attributes else {})
+            for step in steps:
+                survey.judgement.extend(monitor.feed(step))
+            commands |= _commands(steps)
+            if self._since:
+                steps = [step for step in steps if step.end >= self._since]
+                recent.update(step.span_id for step in steps)
+            survey.measures.add(steps)
+        assert monitor is not None
+        judgement = survey.judgement
+        judgement.extend(monitor.close())
         if self._since:
-            recent = {step.span_id for step in steps if step.end >= self._since}
             judgement.findings = [each for each in judgement.findings if each.time >= self._since]
             judgement.unknown = [each for each in judgement.unknown if each.span_id in recent]
-        measures = Measures.of(step for step in steps if step.end >= self._since)
-        return Survey(measures, judgement, details(steps, judgement))
+        survey.details = _details(commands, judgement)
+        return survey
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Compiled rules do not pickle; their text does."""
@@ -67,13 +81,17 @@ def _resource(steps: list[Step]) -> Fields:
 
 
 def details(steps: list[Step], judgement: Judgement) -> dict[str, str]:
+    return _details(_commands(steps), judgement)
+
+
+def _commands(steps: list[Step]) -> dict[str, Value]:
+    return {step.span_id: step.fields["command"] for step in steps if "command" in step.fields}
+
+
+def _details(commands: dict[str, Value], judgement: Judgement) -> dict[str, str]:
     cited = {evidence.span_id for finding in judgement.findings for evidence in finding.evidence}
-    return {step.span_id: text for step in steps if step.span_id in cited and (text := _detail(step))}
-
-
-def _detail(step: Step) -> str:
-    command = step.fields.get("command", "")
-    return "" if command == "unknown" else " ".join(redact(str(command))[:400].split())
+    known = {key: commands[key] for key in cited if commands.get(key, UNKNOWN) != UNKNOWN}
+    return {key: text for key, line in known.items() if (text := " ".join(redact(str(line))[:400].split()))}
 
 
 def _rebuild(texts: list[str], since: int) -> Surveyor:

@@ -2,8 +2,10 @@
 
 import gc
 import signal
+from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
+from itertools import chain, islice
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
@@ -19,6 +21,18 @@ Work = Callable[[list[Step]], T]
 _WORTH_A_POOL = 8 * 2**20
 """Bytes of input below which starting processes costs more than it saves."""
 _AHEAD = 64
+_PART = 1000
+
+
+class PartwiseWork(ABC, Generic[T]):
+    """Work that can take a session in parts, so that a long one is never in memory whole."""
+
+    @abstractmethod
+    def in_parts(self, parts: Iterable[list[Step]]) -> T:
+        """There is at least one part, and none is empty."""
+
+    def __call__(self, steps: list[Step]) -> T:
+        return self.in_parts([steps])
 
 
 class _Result(Struct, Generic[T]):
@@ -65,14 +79,24 @@ def collect_rarely() -> None:
 
 def _process(unit: Unit, config: Config, work: Work[T], seen: Container[str] = ()) -> _Result[T]:
     result: _Result[T] = _Result([], set(), [])
-    for steps in sessions.read(unit, config, result.skipped):
+    for steps in sessions.stream(unit, config, result.skipped):
         # Files of spans hold many sessions in one unit, and those can repeat each other too.
-        for earlier in (seen, result.span_ids):
+        for earlier in filter(None, (seen, result.span_ids)):
             steps = sessions.without_replays(steps, earlier)
-        if steps:
-            result.span_ids.update(step.span_id for step in steps)
-            result.products.append(work(steps))
+        span_ids: list[str] = []
+        parts = _parts(iter(steps), span_ids)
+        if first := next(parts, None):
+            whole = chain([first], parts)
+            product = work.in_parts(whole) if isinstance(work, PartwiseWork) else work([*chain(*whole)])
+            result.products.append(product)
+            result.span_ids.update(span_ids)
     return result
+
+
+def _parts(steps: Iterator[Step], span_ids: list[str]) -> Iterator[list[Step]]:
+    while part := list(islice(steps, _PART)):
+        span_ids += [step.span_id for step in part]
+        yield part
 
 
 def _in_parallel(units: list[Unit], config: Config, work: Work[T], jobs: int) -> Iterator[_Result[T]]:

@@ -18,6 +18,11 @@ MOST_OPEN_FILES = 64
 
 def read(unit: Unit, config: Config, skipped: list[Skipped]) -> Iterator[list[Step]]:
     """The steps of each session in the unit, in order."""
+    return filter(None, map(list, stream(unit, config, skipped)))
+
+
+def stream(unit: Unit, config: Config, skipped: list[Skipped]) -> Iterator[Iterable[Step]]:
+    """As `read`, but steps are made as they are taken. Use a session up before the next. It may be empty."""
     if unit.reader is None:
         from otel_agentfail.pipeline import spans
 
@@ -30,13 +35,13 @@ def read(unit: Unit, config: Config, skipped: list[Skipped]) -> Iterator[list[St
         return
     if not unit.reader.record_is_run:
         reader = new_reader(unit.reader, unit.session, unit.written, config, skipped)
-        yield from _steps(reader, _merged(reader, unit.sources), config)
+        yield _steps(reader, _merged(reader, unit.sources), config)
         return
     for source in unit.sources:
         for number, text in files.texts(source, skipped):
             reader = new_reader(unit.reader, files.name_by_content([text]), unit.written, config, skipped)
             at = Place(source.name, number)
-            yield from _steps(reader, ((record, at) for record in reader.decode(text, at)), config)
+            yield _steps(reader, ((record, at) for record in reader.decode(text, at)), config)
 
 
 def new_reader(
@@ -48,28 +53,25 @@ def new_reader(
     return reader
 
 
-def _steps(reader: Reader[Any], records: Iterable[tuple[Any, Place]], config: Config) -> Iterator[list[Step]]:
-    if steps := list(filter(None, map(Steps(reader.session, config).of, _events(reader, records)))):
-        yield steps
+def _steps(reader: Reader[Any], records: Iterable[tuple[Any, Place]], config: Config) -> Iterator[Step]:
+    return filter(None, map(Steps(reader.session, config).of, _events(reader, records)))
 
 
-def without_replays(steps: list[Step], seen: Container[str]) -> list[Step]:
+def without_replays(steps: Iterable[Step], seen: Container[str]) -> Iterator[Step]:
     """Leave out the history that a resumed session repeats, noting on the next step how much that was."""
-    kept: list[Step] = []
-    replayed = 0
+    replayed, turn = 0, None
     for step in steps:
-        goes_on = step.kind == "turn" and bool(kept) and kept[-1].turn == step.turn
-        if step.span_id in seen and not goes_on:
-            replayed += 1 + step.replayed
-            continue
-        if step.span_id in seen:  # The earlier session has counted this turn's tokens.
+        if step.span_id in seen:
+            if step.kind != "turn" or step.turn != turn:
+                replayed += 1 + step.replayed
+                continue
+            # The turn goes on here, but the earlier session has counted its tokens.
             step.fields = {
                 name: value for name, value in step.fields.items() if not name.startswith("tokens.")
             }
         step.replayed += replayed
-        replayed = 0
-        kept.append(step)
-    return kept
+        replayed, turn = 0, step.turn
+        yield step
 
 
 def _events(reader: Reader[Any], records: Iterable[tuple[Any, Place]]) -> Iterator[Event]:

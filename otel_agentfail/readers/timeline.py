@@ -5,6 +5,7 @@ the main agent, that every call is given once, and that every turn that began is
 """
 
 import re
+from collections import OrderedDict
 from collections.abc import Mapping
 from typing import Literal
 
@@ -30,6 +31,8 @@ from otel_agentfail.readers.tools import describe
 Stopped = Literal["no", "perhaps", "likely", "surely"]
 """Whether the open turn is over, for all that a transcript which may still grow can tell."""
 
+_RECENT_REPLIES = 10_000
+"""The records of one reply lie close together, even among those of many subagents."""
 _RANDOM = re.compile(r"[0-9A-Za-z]{16}|[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-")
 
 
@@ -55,7 +58,7 @@ class Timeline:
         self._events: list[Event] = []
         self._agents: dict[str, _Agent] = {}
         self._announced: dict[str, Turn] = {}
-        self._usage: dict[str, Usage] = {}
+        self._usage: OrderedDict[str, Usage] = OrderedDict()
         self._serial = 0
 
     def take(self) -> list[Event]:
@@ -94,6 +97,8 @@ class Timeline:
     def spend(self, turn: Turn, usage: Usage, message_id: str = "") -> None:
         """Count a model reply's tokens. Repeats of one `message_id` count once, at their largest."""
         seen = self._usage.setdefault(message_id, Usage()) if message_id else Usage()
+        if len(self._usage) > _RECENT_REPLIES:
+            self._usage.popitem(last=False)
         if usage == seen:
             return
         more = Usage(

@@ -30,8 +30,9 @@ class ClaudeTranscript(Reader[Record]):
     def __init__(self, session_id: str, sidecar: Sidecar = lambda _: None) -> None:
         super().__init__(session_id, sidecar)
         self._background = Background(self.timeline)
-        self._seen: set[str] = set()
-        self._issued: set[str] = set()
+        self._seen: set[int] = set()
+        self._issued: set[int] = set()
+        """Both hold hashes, which take a third of the room of ids."""
         self._calls: dict[str, Call] = {}
         self._early: dict[str, tuple[Block, Record, str, Place]] = {}
         self._inline: dict[str, str] = {}
@@ -153,7 +154,7 @@ class ClaudeTranscript(Reader[Record]):
         if not record.uuid:
             return False
         first = message.content[0] if isinstance(message.content, list) and message.content else None
-        key = f"{record.uuid}/{first.id or first.tool_use_id if first else ''}"
+        key = hash((record.uuid, first.id or first.tool_use_id if first else ""))
         if key in self._seen:
             return True
         self._seen.add(key)
@@ -216,14 +217,14 @@ class ClaudeTranscript(Reader[Record]):
         if sign := _AFTER_REPLY.get(message.stop_reason):
             self.timeline.hint(sign if text else "no", agent_id)
         for block in blocks:
-            if block.type == "tool_use" and block.id not in self._issued:
+            if block.type == "tool_use" and hash(block.id) not in self._issued:
                 call = tools.request(block)
                 call.batch, call.cwd, call.start, call.at = message.id or "", record.cwd or "", time, at
                 self._begin(call, agent_id, record)
 
     def _begin(self, call: Call, agent_id: str, record: Record) -> None:
         if is_unique(call.id):
-            self._issued.add(call.id)
+            self._issued.add(hash(call.id))
         self.timeline.begin(call, agent_id, record.uuid or "")
         self._calls[call.id] = call
         if call.kind == "delegate":
@@ -234,7 +235,7 @@ class ClaudeTranscript(Reader[Record]):
     def _result(self, block: Block, record: Record, agent_id: str, at: Place) -> None:
         call = self._calls.pop(block.tool_use_id, None)
         if call is None:
-            if block.tool_use_id not in self._issued:
+            if hash(block.tool_use_id) not in self._issued:
                 self._early[block.tool_use_id] = (block, record, agent_id, at)
             return
         call.end = self.stamp(record)
