@@ -17,6 +17,7 @@ from typing import Final
 
 from msgspec import Struct
 
+from otel_agentfail.model import Skipped
 from otel_agentfail.pipeline.files import Source
 from otel_agentfail.pipeline.sources import PASSED_OVER, Unit, precedence, recognise
 from otel_agentfail.readers import READERS
@@ -211,6 +212,6 @@ def _identified(name: str, seen: Entry, named: bool = False) -> Entry:
     except Exception:  # One file must not keep the others from being read.
         _log.exception("cannot tell a file's format", extra={"path": name})
         return seen
-    if isinstance(found, str):
+    if isinstance(found, Skipped):
         return seen
     return Entry(seen.size, seen.written, found[0].format if found[0] else "", found[1])

@@ -13,6 +13,7 @@ from msgspec import Struct, field
 from otel_agentfail.analysis.calibration import Labelled
 from otel_agentfail.analysis.signals import measure
 from otel_agentfail.config import Config
+from otel_agentfail.limits import LARGEST_DOCUMENT
 from otel_agentfail.model import AgentfailError, Skipped, Step
 from otel_agentfail.pipeline.judging import Surveyor
 from otel_agentfail.pipeline.run import read_all
@@ -121,9 +122,12 @@ def _rows(table: Path) -> Iterator[tuple[int, dict[str, str]]]:
 
 def _text(table: Path) -> str:
     try:
-        data = table.read_bytes()
+        with table.open("rb") as file:
+            data = file.read(LARGEST_DOCUMENT + 1)
     except OSError as error:
         raise AgentfailError(f"Cannot read {table}: {error.strerror}. Give a TSV or CSV file.") from error
+    if len(data) > LARGEST_DOCUMENT:
+        raise AgentfailError(f"{table} passes the limit of {LARGEST_DOCUMENT >> 20} MiB. Split it.")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16", errors="replace")
     try:

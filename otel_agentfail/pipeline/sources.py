@@ -2,18 +2,20 @@
 
 import itertools
 import os
-import shutil
 import stat
 import sys
 import tempfile
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from otel_agentfail import readers
+from otel_agentfail.limits import LARGEST_FILE, MOST_LINES, MOST_PASSED_OVER, refused
 from otel_agentfail.model import AgentfailError, Skipped
 from otel_agentfail.pipeline import files
 from otel_agentfail.pipeline.files import Source
@@ -25,6 +27,7 @@ _HEAD = 500
 PASSED_OVER = frozenset((".git", "node_modules", "__pycache__", ".venv"))
 _TRANSCRIPT_SUFFIXES = frozenset((".json", ".jsonl", ".ndjson", ".traj", ".gz", ".zst"))
 _NO_JSON = "it holds no JSON records"
+_NO_FORMAT = "JSON, but in no transcript format that agentfail knows"
 _SPAN_KEYS = ("resourceSpans", "resource_spans", "batches", "resourceLogs", "resourceMetrics")
 
 
@@ -71,13 +74,13 @@ class _Finder:
         self._named: list[tuple[Path, Unit]] = []
 
     def add(self, name: str) -> None:
-        if name == "-":
-            self._spool(sys.stdin.buffer, name)
-            return
+        if name == "-" and sys.stdin is None:
+            raise AgentfailError("Cannot read -: standard input is closed. Pipe a transcript into it.")
         path = Path(name)
         try:
-            mode = path.stat().st_mode
-            if stat.S_ISDIR(mode):
+            if name == "-":
+                self._spool(sys.stdin.buffer, name)
+            elif stat.S_ISDIR(mode := path.stat().st_mode):
                 self._walk(path)
             elif not stat.S_ISREG(mode):
                 with path.open("rb") as pipe:
@@ -95,14 +98,19 @@ class _Finder:
             for place in unit.reader.companions(path) if unit.reader else ():
                 if place not in searched:
                     searched.add(place)
-                    for companion in sorted(place[0].glob(place[1])):
-                        self._file(companion, str(companion), join_only=True)
+                    self._join(*place)
         for unit in self._units.values():
             unit.sources.sort(key=precedence)
         units = sorted(self._fullest(), key=lambda unit: (unit.written, unit.sources[0].name))
         if spans := self._units.get((None, "")):
             spans.elsewhere = frozenset(unit.session for unit in units)
         return Plan(units, self._skipped)
+
+    def _join(self, folder: Path, pattern: str) -> None:
+        if os.path.isdir(folder) and not os.access(folder, os.R_OK):  # `glob` would find nothing, silently.
+            self._skipped.append(Skipped(str(folder), None, f"{files.UNREADABLE}: Permission denied"))
+        for companion in sorted(folder.glob(pattern)):
+            self._file(companion, str(companion), join_only=True)
 
     def _fullest(self) -> Iterable[Unit]:
         """One run can be on disk twice, as the agent's own transcript and as its captured output."""
@@ -116,15 +124,24 @@ class _Finder:
         return chosen.values()
 
     def _walk(self, top: Path) -> None:
-        def note(error: OSError) -> None:
-            self._skipped.append(Skipped(str(error.filename), None, f"cannot be read: {error.strerror}"))
-
-        for folder, subfolders, names in os.walk(top, onerror=note, followlinks=True):
-            fresh = self._first_visit(Path(folder), os.stat(folder))
-            subfolders[:] = sorted(set(subfolders) - PASSED_OVER) if fresh else []
-            for path in (Path(folder, name) for name in sorted(names) if fresh):
-                if not any(reader.is_sidecar(path) for reader in readers.READERS):
+        left = [top]  # Not `os.walk`, which recurses on Python 3.11.
+        while left:
+            folder = left.pop()
+            try:
+                names = sorted(os.listdir(folder)) if self._first_visit(folder, folder.stat()) else []
+            except OSError as error:
+                self._note_unreadable(str(folder), error)
+                continue
+            subfolders = []
+            for path in map(folder.joinpath, names):
+                if os.path.isdir(path):
+                    subfolders += [path] * (path.name not in PASSED_OVER)
+                elif not any(reader.is_sidecar(path) for reader in readers.READERS):
                     self._file(path, str(path), named=False)
+            left += reversed(subfolders)
+
+    def _note_unreadable(self, name: str, error: OSError) -> None:
+        self._skipped.append(Skipped(name, None, f"{files.UNREADABLE}: {error.strerror}"))
 
     def _first_visit(self, path: Path, status: os.stat_result) -> bool:
         identity = (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
@@ -134,25 +151,33 @@ class _Finder:
 
     def _spool(self, stream: IO[bytes], name: str) -> None:
         """A pipe can be read only once, and we read a file's start twice."""
-        path = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()), "input")
-        with path.open("wb") as copy:
-            shutil.copyfileobj(stream, copy)
+        try:
+            path = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()), "input")
+            with path.open("wb") as copy:
+                _copy(stream, copy)
+        except OSError as error:
+            raise AgentfailError(
+                f"Cannot copy {name} to a temporary file: {error.strerror}. "
+                "Set TMPDIR to a folder with room, or give a file's path."
+            ) from error
         self._file(path, name)
 
     def _file(self, path: Path, name: str, named: bool = True, join_only: bool = False) -> Unit | None:
         try:
             status = path.stat()
         except OSError as error:
-            self._skipped.append(Skipped(name, None, f"cannot be read: {error.strerror}"))
+            self._note_unreadable(name, error)
             return None
         if not stat.S_ISREG(status.st_mode) or not self._first_visit(path, status):
             return None
         source = Source(path, name, status.st_size, status.st_mtime_ns)
         found = recognise(source)
-        if isinstance(found, str):
-            if not join_only:
-                bystander = not named and found == _NO_JSON and path.suffix not in _TRANSCRIPT_SUFFIXES
-                self._skipped.append(Skipped(name, None, found, bystander))
+        if isinstance(found, Skipped):
+            # A log or a disk image may lie beside transcripts, and be of any size.
+            plain = found.reason == _NO_JSON or refused(found)
+            bystander = plain and not named and path.suffix not in _TRANSCRIPT_SUFFIXES
+            if not join_only or (not bystander and _may_be_a_record(found)):
+                self._skipped.append(replace(found, bystander=bystander))
             return None
         if join_only and found not in self._units:
             return None
@@ -161,12 +186,29 @@ class _Finder:
         return unit
 
 
+def _copy(stream: IO[bytes], copy: IO[bytes]) -> None:
+    """Up to just past a limit, which reading the copy then reports."""
+    lines = unbroken = 0
+    for chunk in iter(partial(stream.read, 2**20), b""):
+        copy.write(chunk)
+        unbroken = 0 if b"\n" in chunk else unbroken + len(chunk)
+        if b"\0" not in chunk:  # Compressed data holds newlines by chance, and zero bytes as often.
+            lines += chunk.count(b"\n")
+        if copy.tell() > LARGEST_FILE or lines > MOST_LINES or unbroken > MOST_PASSED_OVER:
+            return
+
+
+def _may_be_a_record(fault: Skipped) -> bool:
+    """Whether a file was not looked into, so that it may be a subagent's part of the session."""
+    return refused(fault) or fault.reason.startswith(files.UNREADABLE)
+
+
 def precedence(source: Source) -> tuple[bool, str]:
     """Which file's record comes first, of two with the same time."""
     return source.path.name.startswith("agent-"), source.name
 
 
-def recognise(source: Source) -> tuple[type[Reader[Any]] | None, str] | str:
+def recognise(source: Source) -> tuple[type[Reader[Any]] | None, str] | Skipped:
     """The file's reader and session, or why it has none."""
     faults: list[Skipped] = []
     head: list[dict[str, Any]] = []
@@ -184,9 +226,10 @@ def recognise(source: Source) -> tuple[type[Reader[Any]] | None, str] | str:
             text for _, text in files.texts(source, [])
         )
     faults = [fault for fault in faults if not fault.bystander]
-    if head:
-        return "JSON, but in no transcript format that agentfail knows"
-    return faults[0].reason if faults else "the file is empty" if source.size == 0 else _NO_JSON
+    if excess := next(filter(refused, faults), None):
+        return excess
+    reason = faults[0].reason if faults else "the file is empty" if source.size == 0 else _NO_JSON
+    return Skipped(source.name, None, _NO_FORMAT if head else reason)
 
 
 def _objects(source: Source, faults: list[Skipped]) -> Generator[dict[str, Any], None, None]:

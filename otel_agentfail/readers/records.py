@@ -8,16 +8,18 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from otel_agentfail.limits import MOST_ON_A_LINE, TOO_DEEP, TOO_MANY_ON_A_LINE
+
 R = TypeVar("R")
 
 _MOST_REPAIRS = 20
-_ERROR_PATH = re.compile(r"at `\$(.*)`$")
 _PATH_PART = re.compile(r"\.([^.\[]+)|\[(\d+)\]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LINE_START = re.compile(r'\{\s*"(?:parentUuid|timestamp|type)"')
 _CLOSING = re.compile(rb"\n(?:\}\]?|\]),?")
 _ARRAY = re.compile(rb"\s*\[(?=\s*\{)")
 _NEXT_ELEMENT = re.compile(r"[\s,\]]*")
+_GAP = re.compile(r"[ ,\t\r\n\0]+")
 _LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 
@@ -42,21 +44,23 @@ def salvage(line: bytes) -> tuple[list[Any], str]:
         text = line.decode()
     except UnicodeDecodeError:
         text = line.decode("cp1252", errors="replace")
-    found, lost, position, repairs = [], "", 0, 0
+    found: list[Any] = []
+    lost, position, repairs = "", 0, 0
     text = text.strip("\ufeff\0 \t\r\n")
     while position < len(text) and repairs < _MOST_REPAIRS:
+        if len(found) == MOST_ON_A_LINE:
+            return found, TOO_MANY_ON_A_LINE
         try:
             value, position = _LENIENT.raw_decode(text, position)
             found.append(json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False))))
         except RecursionError:
-            return found, "nested too deeply"
+            return found, TOO_DEEP
         except ValueError as error:
             lost = lost or f"not valid JSON ({getattr(error, 'msg', error)})"
             if not (start := _LINE_START.search(text, position + 1)):
                 break
             position, repairs = start.start(), repairs + 1
-        while text[position : position + 1] in (" ", ",", "\t", "\r", "\n", "\0"):
-            position += 1
+        position = gap.end() if (gap := _GAP.match(text, position)) else position
     return found, lost
 
 
@@ -67,7 +71,7 @@ def coerce(value: Any, record_type: type[R]) -> tuple[R | None, str]:
         try:
             return decoder(record_type).decode(msgspec.json.encode(value)), complaint
         except RecursionError:
-            return None, "nested too deeply"
+            return None, TOO_DEEP
         except msgspec.ValidationError as error:
             complaint = complaint or str(error)
             if not _drop(value, str(error)):
@@ -76,8 +80,8 @@ def coerce(value: Any, record_type: type[R]) -> tuple[R | None, str]:
 
 
 def _drop(value: Any, error: str) -> bool:
-    found = _ERROR_PATH.search(error)
-    path = [name or int(index) for name, index in _PATH_PART.findall(found[1])] if found else []
+    _, found, place = error.removesuffix("`").rpartition("at `$")
+    path = [name or int(index) for name, index in _PATH_PART.findall(place)] if found else []
     try:
         for part in path[:-1]:
             value = value[part]

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, get_args
 
 from msgspec import Struct, field, structs, to_builtins
 
+from otel_agentfail.limits import refused
 from otel_agentfail.model import Finding, Severity, Skipped, Undecided
 from otel_agentfail.report.terminal import plural
 
@@ -49,6 +50,10 @@ class Gate(Struct, kw_only=True):
     def blocks(self, severity: Severity) -> bool:
         return self.fail_on in SEVERITIES[SEVERITIES.index(severity) :]
 
+    def stops(self, skipped: Skipped) -> bool:
+        """Else a run could hide anything behind a limit."""
+        return self.strict or refused(skipped)
+
     @property
     def blocking(self) -> list[Finding]:
         return [finding for finding in self.findings if self.blocks(finding.severity)]
@@ -60,7 +65,8 @@ class Gate(Struct, kw_only=True):
 
     @property
     def exit_code(self) -> int:
-        return 1 if self.blocking else 2 if self.strict and self.undecided else 0
+        stopped = any(map(self.stops, self.skipped))
+        return 1 if self.blocking else 2 if stopped or (self.strict and self.undecided) else 0
 
     def summary(self) -> str:
         counts = Counter(finding.severity for finding in self.findings)

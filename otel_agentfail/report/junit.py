@@ -72,7 +72,8 @@ def _skipped(suite: Element, gate: Gate) -> None:
         by_source[each.source].append(each)
     for source, items in by_source.items():
         reasons = [phrases.omission(each) for each in items]
-        _add(_case(suite, source), "error" if gate.strict else "skipped", reasons, message=reasons[0])
+        tag = "error" if any(map(gate.stops, items)) else "skipped"
+        _add(_case(suite, source), tag, reasons, message=reasons[0])
 
 
 def _account(label: str, finding: Finding) -> str:

@@ -34,7 +34,7 @@ def render(gate: Gate) -> str:
     invocation = {
         "executionSuccessful": gate.exit_code != 2,
         "exitCode": gate.exit_code,
-        "toolExecutionNotifications": [_notification(each, gate.strict) for each in gate.skipped],
+        "toolExecutionNotifications": [_notification(each, gate.stops(each)) for each in gate.skipped],
     }
     run = {
         "tool": {"driver": {"name": "agentfail", "version": __version__, "rules": rules}},
@@ -91,9 +91,9 @@ def _unknown(unknown: Undecided) -> Json:
     }
 
 
-def _notification(skipped: Skipped, strict: bool) -> Json:
+def _notification(skipped: Skipped, stops: bool) -> Json:
     return {
-        "level": "error" if strict else "warning",
+        "level": "error" if stops else "warning",
         "message": _message(phrases.omission(skipped)),
         "locations": [_location(skipped.source, skipped.line)],
     }

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from otel_agentfail.limits import refused
 from otel_agentfail.model import Skipped
 
 if TYPE_CHECKING:
@@ -27,7 +28,11 @@ def inert(text: object) -> str:
 def console(stderr: bool = False) -> "Console":
     from rich.console import Console
 
-    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    class Piped(Console):
+        def on_broken_pipe(self) -> None:
+            raise BrokenPipeError  # Rich would exit with 1, which says that a gate failed.
+
+    made = Piped(stderr=stderr, markup=False, emoji=False, highlight=False)
     if not made.is_terminal:
         made.width = 110
     return made
@@ -42,6 +47,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def skipped_lines(skipped: Sequence[Skipped]) -> list[str]:
+    skipped = sorted(skipped, key=lambda each: not refused(each))
     lines = [
         f"skipped {place(each.source, each.line)}: {inert(each.reason)}" for each in skipped[:_MOST_SKIPPED]
     ]

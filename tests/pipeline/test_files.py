@@ -84,8 +84,8 @@ def test_compressed_data_that_is_cut_short_is_reported(tmp_path, compress):
 
 
 def test_a_line_past_the_limit_is_refused_by_name(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "LONGEST_RECORD", 2**20)
-    assert outcome(tmp_path, b"".join(lines()) + b"x" * 2**21) == (["ok", "error"], [7])
+    monkeypatch.setattr(files, "LONGEST_LINE", 2**22)
+    assert outcome(tmp_path, b"".join(lines()) + b"x" * 2**23) == (["ok", "error"], [7])
 
 
 def test_each_file_that_is_no_transcript_is_named_with_its_reason(tmp_path):

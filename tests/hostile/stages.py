@@ -1,0 +1,74 @@
+"""All that the commands do with a transcript, in one process, for tests and fuzzers."""
+
+import json
+from functools import cache
+from xml.etree.ElementTree import fromstring
+
+import msgspec
+
+from otel_agentfail import rules
+from otel_agentfail.config import Config
+from otel_agentfail.otlp import json as otlp_json
+from otel_agentfail.pipeline.exporting import Exporter
+from otel_agentfail.pipeline.judging import Survey, Surveyor
+from otel_agentfail.pipeline.run import read_all
+from otel_agentfail.pipeline.sources import discover
+from otel_agentfail.pipeline.triaging import Triager, compared
+from otel_agentfail.report import gate, github, junit, markdown, page, sarif, scan, triage, triage_handoff
+from otel_agentfail.report import steps as listing
+
+
+@cache
+def builtin():
+    return rules.load(Config())
+
+
+def through_everything(path, active=None):
+    """The gate's verdict, and the text of every report and span."""
+    active = active or builtin()
+    with discover([path]) as plan:
+        sessions = list(read_all(plan, Config()))
+    survey = Survey()
+    for each in map(Surveyor(active), sessions):
+        survey.extend(each)
+    verdict = gate.Gate(
+        findings=survey.judgement.findings,
+        unknown=survey.judgement.unknown,
+        skipped=[each for each in plan.skipped if not each.bystander],
+        sessions=len(sessions),
+        sources={steps[-1].session: steps[-1].at.source for steps in sessions},
+        calls=survey.measures.statuses.total(),
+        rules={rule.id: gate.Applied(rule.summary, rule.severity, rule.advice, rule.caf) for rule in active},
+        fail_on="error",
+        strict=False,
+        details=survey.details,
+    )
+    texts = {form.__name__: form.render(verdict) for form in (gate, github, junit, markdown, sarif)}
+    fromstring(texts[junit.__name__])
+    texts["scan"] = _json(scan.as_json(survey.measures, survey.judgement, plan.skipped))
+    return verdict, texts | _explained(sessions, active) | _spans(sessions)
+
+
+def _explained(sessions, active):
+    triaged = compared(map(Triager(active, paged=True), sessions))
+    runs = [each.run for each in triaged]
+    for each in triaged:
+        each.page.notes += triage.notes(each.run)
+    return {
+        "triage": triage.render(runs),
+        "triage json": _json(runs),
+        "hand-off": triage_handoff.render(runs),
+        "page": page.render([each.page for each in triaged], "Triage"),
+        "show": "\n".join(line for steps in sessions for line in listing.lines(steps)),
+        "show jsonl": _json([row for steps in sessions for row in listing.rows(steps, True)]),
+    }
+
+
+def _spans(sessions):
+    exporter = Exporter(capture="content")
+    lines = (otlp_json.dumps(request) for steps in sessions for request in exporter.requests(steps))
+    return {"spans": b"\n".join(lines).decode()}
+
+
+def _json(document):
+    return json.dumps(msgspec.to_builtins(document))
