@@ -14,7 +14,8 @@ from otel_agentfail.fields import CAPTURE_LEVELS
 from otel_agentfail.located_yaml import Checker, Node
 from otel_agentfail.model import AgentfailError
 
-PROTOCOLS: Final = ("grpc", "http/protobuf", "http/json")
+PROTOCOLS: Final = ("http/protobuf", "http/json", "grpc")
+"""The first is the default."""
 OF_THE_ENDPOINT: Final = ("protocol", "headers", "token_file", "ca")
 """These hold for one backend, and never pass to another."""
 

@@ -1,9 +1,13 @@
 """The `agentfail` command: a module per subcommand, each imported only when it is run."""
 
+import errno
 import importlib
 import io
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TextIO
 
 import click
 
@@ -45,35 +49,60 @@ class _Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl(list(_COMMANDS.items()))
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _exit_codes(ctx):  # `--help` prints here.
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> None:
-        """Exit 1 means that a gate failed, so nothing else may end with it."""
-        from otel_agentfail.model import AgentfailError
-
-        try:
+        with _exit_codes(ctx):
             super().invoke(ctx)
-            sys.stdout.flush()
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(141)
-        except KeyboardInterrupt:
-            click.echo("Interrupted.", err=True)
-            ctx.exit(130)
-        except (AgentfailError, OSError) as error:
-            from otel_agentfail.report.terminal import inert
 
-            click.echo("error: " + "\n".join(map(inert, str(error).split("\n"))), err=True)
-            ctx.exit(2)
-        except (click.ClickException, click.exceptions.Exit, click.Abort):
-            raise
-        except Exception as error:
-            if os.environ.get("AGENTFAIL_DEBUG"):
-                raise
-            click.echo(
-                f"error: agentfail itself failed with {error!r}. This is a bug, not a verdict. "
-                "Set AGENTFAIL_DEBUG=1 to see where, and please report it.",
-                err=True,
-            )
-            ctx.exit(2)
+
+@contextmanager
+def _exit_codes(ctx: click.Context) -> Iterator[None]:
+    """Exit 1 means that a gate failed, so nothing else may end with it."""
+    try:
+        try:
+            yield
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        _abandon(sys.stdout)
+        ctx.exit(141)
+    except KeyboardInterrupt:
+        click.echo("Interrupted.", err=True)
+        ctx.exit(130)
+    except (click.ClickException, click.exceptions.Exit, click.Abort):
+        raise
+    except Exception as error:
+        from otel_agentfail.report.terminal import inert
+
+        click.echo("error: " + "\n".join(map(inert, _explained(error).split("\n"))), err=True)
+        ctx.exit(2)
+
+
+def _explained(error: Exception) -> str:
+    from otel_agentfail.model import AgentfailError
+
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG) and not error.filename:
+        return f"Cannot write all of the output: {error.strerror}. Make room, and run this again."
+    if isinstance(error, OSError) and error.filename:
+        return f"Cannot use {error.filename}: {error.strerror}."
+    if isinstance(error, AgentfailError | OSError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Give fewer files at a time, or --jobs 1."
+    if os.environ.get("AGENTFAIL_DEBUG"):
+        raise error
+    return (
+        f"agentfail itself failed with {error!r}. This is a bug, not a verdict. "
+        "Set AGENTFAIL_DEBUG=1 to see where, and please report it."
+    )
+
+
+def _abandon(stream: TextIO) -> None:
+    """Else Python tries again as it leaves, complains, and exits with 120."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @click.group(
@@ -88,7 +117,25 @@ def agentfail() -> None:
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    agentfail()
+    sys.stdout, sys.stderr = _dependable(sys.stdout), _dependable(sys.stderr)
+    try:
+        agentfail()
+    except OSError:  # Not even the error could be written.
+        sys.exit(2)
+    finally:
+        for stream in (sys.stdout, sys.stderr):
+            try:
+                stream.flush()
+            except OSError:
+                _abandon(stream)
+
+
+def _dependable(stream: TextIO | None) -> TextIO:
+    """A stream that takes any text, and either writes all of it or says so."""
+    if stream is None:
+        return open(os.devnull, "w", encoding="utf-8", errors="replace")
+    if isinstance(stream, io.TextIOWrapper):
+        if isinstance(stream.buffer, io.FileIO):  # Under PYTHONUNBUFFERED, a short write would go unnoticed.
+            stream = io.TextIOWrapper(io.BufferedWriter(stream.buffer), stream.encoding, line_buffering=True)
+        stream.reconfigure(errors="backslashreplace")
+    return stream

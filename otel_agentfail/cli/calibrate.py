@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from otel_agentfail import config, rules
+from otel_agentfail import config, drafts, rules
 from otel_agentfail.analysis import calibration, fitting, risk
 from otel_agentfail.cli import options, reading
 from otel_agentfail.model import AgentfailError
@@ -56,7 +56,7 @@ def command(
     fit = fitting.fit(sample.runs) if fit_path else None
     groups = calibration.calibrate(sample.runs, fit.model if fit else risk.published())
     if fit_path and fit:
-        fit_path.write_bytes(msgspec.json.format(msgspec.json.encode(fit.model)) + b"\n")
+        drafts.save(fit_path, msgspec.json.format(msgspec.json.encode(fit.model)) + b"\n")
     if form == "json":
         left_out = {"bad_rows": sample.bad_rows, "unreadable": sample.unreadable, "skipped": sample.damaged}
         reading.print_json({"schema": 1, "runs": len(sample.runs), "groups": groups, "fit": fit} | left_out)

@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 from pathlib import Path
 
 import click
@@ -34,7 +35,7 @@ def command(
 
     COMMAND is a headless run of Claude Code: claude -p "the task". Its output goes to stderr.
     """
-    if os.name == "nt":
+    if sys.platform == "win32":
         raise AgentfailError("A drill needs process groups, which Windows lacks. Run it under WSL.")
     from otel_agentfail.drill import launch, score, summary
 

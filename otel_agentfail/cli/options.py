@@ -10,6 +10,8 @@ from typing import TypeVar
 
 import click
 
+from otel_agentfail.user_settings import PROTOCOLS
+
 F = TypeVar("F", bound=Callable[..., object])
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
@@ -74,7 +76,7 @@ jobs = click.option(
 endpoint = click.option("--endpoint", metavar="URL", help="A base URL. Default: OTEL_EXPORTER_OTLP_ENDPOINT.")
 protocol = click.option(
     "--protocol",
-    type=click.Choice(["grpc", "http/protobuf", "http/json"]),
+    type=click.Choice(PROTOCOLS),
     help="Default: OTEL_EXPORTER_OTLP_PROTOCOL, or http/protobuf.",
 )
 labels = click.option(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from otel_agentfail import config
+from otel_agentfail import config, drafts
 from otel_agentfail.cli import options, reading
 from otel_agentfail.config import Config
 from otel_agentfail.fields import FIELDS
@@ -89,12 +89,7 @@ def new(name: str | None, path: str | None, config_path: Path | None) -> None:
     place = Path(path) if path else next(filter(os.path.isdir, settings.rule_paths), Path())
     file = place if is_file else place / f"{name}.yaml"
     _refuse_clashes(name, file, settings)
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with file.open("x", encoding="utf-8") as opened:
-            opened.write(starter(name))
-    except OSError as error:
-        raise AgentfailError(f"Cannot write {file}: {error.strerror}. Choose another place.") from error
+    drafts.save(file, starter(name).encode())
     shown = inert(shlex.quote(str(file)))
     click.echo(f"Wrote {shown}. Edit it, then:\n  agentfail rules test {shown}")
     click.echo(

@@ -4,6 +4,7 @@ It runs twice for each tool call, so it imports only small parts of the standard
 whatever happens, because agents take exit 2 as an order to block.
 """
 
+import _socket  # `socket` would import enum and selectors, and take three times as long.
 import json
 import os
 import sys
@@ -19,6 +20,7 @@ MODES = ("observe", "advise", "gate")
 _PATIENCE = 20
 """Seconds to wait for the service, after which the event is handled here."""
 _RESTART_PAUSE = 5
+_LARGEST_EVENT = 64 * 2**20
 _PASSED_ON = ("TRACEPARENT", "OTEL_RESOURCE_ATTRIBUTES", "OTEL_SERVICE_NAME", "AGENTFAIL_CAPTURE")
 _PASSED_ON_IN_CI = ("CI", "JENKINS_URL", "TF_BUILD", *VARIABLES)
 
@@ -26,7 +28,7 @@ _PASSED_ON_IN_CI = ("CI", "JENKINS_URL", "TF_BUILD", *VARIABLES)
 def main(arguments: list[str]) -> None:
     event: dict[str, object] = {}
     try:
-        event = _event(arguments, sys.stdin.buffer.read())
+        event = _event(arguments, sys.stdin.buffer.read(_LARGEST_EVENT + 1))
         reply = _handle(event) or _notice(event)
     except BaseException as error:
         layout.note_fault(f"the hook failed: {error!r}")
@@ -46,6 +48,8 @@ def _event(arguments: list[str], data: bytes) -> dict[str, object]:
         mode, words = words[at + 1], words[:at] + words[at + 2 :]
     if len(words) != 1 or words[0] not in AGENTS or mode not in ("", *MODES):
         raise ValueError(f"usage: agentfail hook {'|'.join(AGENTS)} [--mode {'|'.join(MODES)}]")
+    if len(data) > _LARGEST_EVENT:
+        raise ValueError(f"the event on stdin passes the limit of {_LARGEST_EVENT >> 20} MiB")
     payload = json.loads(data.decode("utf-8-sig", errors="replace"))
     if not isinstance(payload, dict) or not isinstance(payload.get("session_id"), str):
         raise ValueError("the event on stdin has no session_id")
@@ -97,8 +101,6 @@ def _fixed_mode(folder: str) -> str:
 
 def _ask(event: dict[str, object]) -> Reply | None:
     """None if no service of this build answers."""
-    import _socket  # `socket` would import enum and selectors, and take three times as long.
-
     if not hasattr(_socket, "AF_UNIX"):
         return None
     connection = _socket.socket(_socket.AF_UNIX)
@@ -117,7 +119,7 @@ def _ask(event: dict[str, object]) -> Reply | None:
 
 
 def _start_service() -> None:
-    if os.environ.get("AGENTFAIL_AUTOSTART") == "0" or os.name != "posix":
+    if os.environ.get("AGENTFAIL_AUTOSTART") == "0" or not hasattr(_socket, "AF_UNIX"):
         return
     mark = layout.path("starting")
     if os.path.exists(mark) and abs(time.time() - os.path.getmtime(mark)) < _RESTART_PAUSE:

@@ -9,17 +9,21 @@ import math
 import os
 import signal
 import socketserver
+import sys
 import threading
 import time
 from pathlib import Path
 from typing import Any
 
-from otel_agentfail.hooks import delivery, layout, snapshot
+from otel_agentfail import drafts
+from otel_agentfail.hooks import delivery, layout
 from otel_agentfail.hooks.replies import Reply
 from otel_agentfail.hooks.session import LiveSession
 from otel_agentfail.model import AgentfailError
 from otel_agentfail.otlp.sender import Sender
 from otel_agentfail.pipeline import outbound
+
+assert sys.platform != "win32"  # There the client handles each event itself.
 
 IDLE = 600
 """Seconds without an event after which the service leaves."""
@@ -154,7 +158,7 @@ def main() -> None:
         with _Server(str(address), _Handler) as server:
             service = server.service = Service()
             signal.signal(signal.SIGTERM, lambda *_: service.leaving.set())
-            snapshot.replace(Path(layout.path(layout.PID)), str(os.getpid()).encode())
+            drafts.write_private(Path(layout.path(layout.PID)), str(os.getpid()).encode())
             Path(layout.path("starting")).unlink(missing_ok=True)
             threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
             threading.Thread(target=service.keep_up, daemon=True).start()

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,7 +14,7 @@ from pathlib import Path
 import msgspec
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 
-from otel_agentfail import user_settings
+from otel_agentfail import drafts, user_settings
 from otel_agentfail.hooks import layout, replies, snapshot
 from otel_agentfail.hooks.session import LiveSession
 from otel_agentfail.hooks.snapshot import Snapshot
@@ -56,7 +57,7 @@ def waiting() -> list[Path]:
     for path in journals:
         with suppress(OSError):
             status, mark = path.stat(), path.with_name(CAUGHT_UP)
-            if not mark.exists() or mark.read_text() != str(status.st_size):
+            if not mark.exists() or mark.read_text(encoding="ascii") != str(status.st_size):
                 found.append((status.st_mtime, path.parent))
     return [folder for _, folder in sorted(found)]
 
@@ -98,7 +99,7 @@ def send(parcel: Parcel, sender: Sender) -> Delivery:
     resource = Resource(attributes=attributes.pairs(encoder.resource(parcel.snapshot.resource)))
     with _alone(parcel.folder):
         record = parcel.folder / SENT
-        sent = set(record.read_text().splitlines()) if record.exists() else set()
+        sent = set(record.read_text(encoding="utf-8").splitlines()) if record.exists() else set()
         lines = [line for line in items if line not in sent]
         due = map(items.__getitem__, lines)
         spans = (encoder.span(each) if isinstance(each, Step) else encoder.finding(each) for each in due)
@@ -124,7 +125,7 @@ def send(parcel: Parcel, sender: Sender) -> Delivery:
 
 
 def note_trouble(message: str) -> None:
-    snapshot.replace(Path(layout.path(layout.DELIVERY_ERROR)), message.encode(errors="replace"))
+    drafts.write_private(Path(layout.path(layout.DELIVERY_ERROR)), message.encode(errors="replace"))
     if reply.CHECK_CREDENTIALS in message:
         layout.append(layout.path(layout.REFUSED), "")
 
@@ -177,7 +178,7 @@ def _settle(parcel: Parcel) -> None:
             for name in (layout.MODE, layout.JOURNAL, snapshot.FILE_NAME, CAUGHT_UP):
                 (folder / name).unlink(missing_ok=True)
         else:
-            snapshot.replace(folder / CAUGHT_UP, str(parcel.journal_size).encode())
+            drafts.write_private(folder / CAUGHT_UP, str(parcel.journal_size).encode())
 
 
 @contextmanager
@@ -185,7 +186,8 @@ def _alone(folder: Path) -> Iterator[None]:
     """So that the service and `flush` do not both send a span. Windows has no `flock`, and no service."""
     with open(folder / "lock", "ab") as file:
         with suppress(ImportError):
-            import fcntl
+            if sys.platform != "win32":
+                import fcntl
 
-            fcntl.flock(file, fcntl.LOCK_EX)
+                fcntl.flock(file, fcntl.LOCK_EX)
         yield

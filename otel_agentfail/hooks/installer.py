@@ -5,14 +5,13 @@ import hashlib
 import json
 import os
 import re
-import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
-from otel_agentfail import places
+from otel_agentfail import drafts, places
 from otel_agentfail.hooks import layout, wiring
 from otel_agentfail.hooks.wiring import Document
 from otel_agentfail.model import AgentfailError
@@ -132,9 +131,9 @@ def install(name: str, change: Change) -> None:
     if not (any(ours(document)) and _backup_restores(name, path, document)):
         layout.make(str(backup_of(path).parent))
         kept, stale = (_absence_of, backup_of) if change.before is None else (backup_of, _absence_of)
-        write(kept(path), change.before or b"", 0o600)
+        drafts.save(kept(path), change.before or b"", drafts.PRIVATE)
         stale(path).unlink(missing_ok=True)
-    write(path, change.after or b"")
+    drafts.save(path, change.after or b"")
 
 
 def uninstall(change: Change) -> None:
@@ -144,7 +143,7 @@ def uninstall(change: Change) -> None:
             if change.path == wiring.project_root() / change.path.parent.name / change.path.name:
                 change.path.parent.rmdir()
     else:
-        write(change.path, change.after)
+        drafts.save(change.path, change.after)
     for record in (backup_of, _absence_of):
         record(change.path).unlink(missing_ok=True)
 
@@ -177,27 +176,3 @@ def _render(document: Document, like: bytes | None) -> bytes:
     indent = re.search(rb"\n([ \t]{1,8})\"", like or b"")
     text = json.dumps(document, indent=indent[1].decode() if indent else 2, ensure_ascii=False) + "\n"
     return text.replace("\n", "\r\n" if b"\r\n" in (like or b"") else "\n").encode(errors="backslashreplace")
-
-
-def write(path: Path, data: bytes, mode: int | None = None) -> None:
-    """All or nothing, through a symlink, and with the file's own mode unless one is given."""
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if mode is None and target.exists():
-            mode = stat.S_IMODE(target.stat().st_mode)
-        first_mode = 0o666 if mode is None else 0o600
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, first_mode)) as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if mode is not None:
-            draft.chmod(mode)
-        draft.replace(target)
-    except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
-        raise AgentfailError(
-            f"Cannot write {path}: {error.strerror}. It is as it was. Check its folder and try again."
-        ) from None

@@ -1,6 +1,7 @@
 """The hooks' files under the state folder. The client imports this, so it keeps to what starts fast."""
 
 import os
+import sys
 import time
 import zlib
 
@@ -43,9 +44,12 @@ def session_folder(agent: str, session: str) -> str:
 
 def append(file: str, text: str) -> None:
     """In one write, since the hooks of parallel calls run at the same time."""
-    descriptor = os.open(file, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    descriptor = os.open(file, os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o600)
     try:
-        os.write(descriptor, text.encode(errors="replace"))
+        data = text.encode(errors="replace")
+        if (written := os.write(descriptor, data)) < len(data):  # Half a line would spoil the next one too.
+            os.ftruncate(descriptor, os.lseek(descriptor, 0, os.SEEK_CUR) - written)
+            raise OSError(f"there is no room left for {file}")
     finally:
         os.close(descriptor)
 
@@ -53,7 +57,7 @@ def append(file: str, text: str) -> None:
 def socket_path() -> str:
     """Where the state folder's path is too long for a socket, it is in a private folder under /tmp."""
     usual = path("service.sock")
-    if len(os.fsencode(usual)) <= _LONGEST_SOCKET_PATH:
+    if sys.platform == "win32" or len(os.fsencode(usual)) <= _LONGEST_SOCKET_PATH:
         return usual
     folder = make(f"/tmp/agentfail-{os.getuid()}")
     status = os.lstat(folder)

@@ -1,13 +1,12 @@
 """What a session is judged by. It is fixed at the start, so that the agent cannot edit its own gate away."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
-from otel_agentfail import config, rules, user_settings
+from otel_agentfail import config, drafts, rules, user_settings
 from otel_agentfail.config import Config
 from otel_agentfail.hooks import layout
 from otel_agentfail.model import AgentfailError, Fields
@@ -68,14 +67,6 @@ def take(folder: Path, agent: str, cwd: str, mode: str, env: Mapping[str, str]) 
         capture=env.get(outbound.CAPTURE, ""),
         traceparent=env.get("TRACEPARENT", ""),
     )
-    replace(folder / FILE_NAME, msgspec.json.encode(snapshot))
-    replace(folder / layout.MODE, snapshot.mode.encode())
+    drafts.write_private(folder / FILE_NAME, msgspec.json.encode(snapshot))
+    drafts.write_private(folder / layout.MODE, snapshot.mode.encode())
     return snapshot
-
-
-def replace(path: Path, data: bytes) -> None:
-    """So that another process reads all of it or none."""
-    draft = path.with_name(f"{path.name}.{os.getpid()}")
-    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(data)
-    draft.replace(path)

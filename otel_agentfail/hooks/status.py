@@ -37,7 +37,9 @@ def status() -> Status:
 
 
 def _service_pid() -> int | None:
-    with suppress(OSError, ValueError, AttributeError), socket.socket(socket.AF_UNIX) as connection:
+    if not hasattr(socket, "AF_UNIX"):
+        return None
+    with suppress(OSError, ValueError), socket.socket(socket.AF_UNIX) as connection:
         connection.connect(layout.socket_path())
         return int(_text(layout.PID))
     return None

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import msgspec
 import yaml
 
-from otel_agentfail import places, user_settings
+from otel_agentfail import drafts, places, user_settings
 from otel_agentfail.hooks import installer, layout
 from otel_agentfail.hooks.installer import Change
 from otel_agentfail.model import AgentfailError
@@ -40,7 +40,7 @@ def plan(endpoint: str | None, protocol: str | None, headers: dict[str, str]) ->
 
 def store(change: Change) -> None:
     layout.make(str(change.path.parent))
-    installer.write(change.path, change.after or b"", 0o600)
+    drafts.save(change.path, change.after or b"", drafts.PRIVATE)
 
 
 def _host(endpoint: str) -> str:

@@ -15,8 +15,8 @@ from typing import Self
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from otel_agentfail.model import AgentfailError
+from otel_agentfail.user_settings import PROTOCOLS
 
-PROTOCOLS = ("http/protobuf", "http/json", "grpc")
 DEFAULT_TIMEOUT = 10.0
 PREFIX = "OTEL_EXPORTER_OTLP_"
 

@@ -8,6 +8,8 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, structs
 
+from otel_agentfail import drafts
+from otel_agentfail.limits import LARGEST_DOCUMENT
 from otel_agentfail.model import AgentfailError
 from otel_agentfail.report.gate import Gate, render
 from otel_agentfail.report.terminal import inert, plural
@@ -28,12 +30,15 @@ class _Saved(Struct):
 def read(path: Path, updating: bool = False) -> set[str]:
     """The ids in the file. One that is about to be updated may be missing or empty, but not another file."""
     try:
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            data = file.read(LARGEST_DOCUMENT + 1)
     except OSError as error:
         if updating and isinstance(error, FileNotFoundError):
             return set()
         advice = _MAKE if isinstance(error, FileNotFoundError) else "Give a file that can be read."
         raise AgentfailError(f"Cannot read the baseline {path}: {error.strerror}. {advice}") from error
+    if len(data) > LARGEST_DOCUMENT:
+        raise AgentfailError(f"The baseline {path} passes the limit of {LARGEST_DOCUMENT >> 20} MiB.")
     if not data.strip():
         if updating:
             return set()
@@ -60,21 +65,9 @@ def write(path: Path, gate: Gate, before: set[str]) -> str:
             skipped=sorted(gate.skipped, key=lambda each: (each.source, each.line or 0)),
         )
     )
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        if target.exists() and not target.is_file():
-            raise AgentfailError(f"Cannot write the baseline {path}: it is no regular file. Name another.")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(text.encode())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise AgentfailError(
-            f"Cannot write the baseline {path}: {error.strerror}. Name a file in a writable folder."
-        ) from error
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise AgentfailError(f"Cannot write the baseline {path}: it is no regular file. Name another.")
+    drafts.save(path, text.encode())
     now = {finding.id for finding in gate.findings}
     changes = f"{len(now - before):,} added, {len(before - now):,} dropped"
     return f"Wrote {plural(len(now), 'finding')} to {inert(path)} ({changes})."

@@ -1,14 +1,16 @@
 """The report of `agentfail show`: calls and actions as rules see them."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from otel_agentfail.fields import FIELDS
 from otel_agentfail.model import MAIN, Fields, Step, Value
-from otel_agentfail.otlp.redact import redact
+from otel_agentfail.otlp.redact import REDACTED, redact
 from otel_agentfail.report.terminal import inert
 
 _QUOTING = ("command", "cause.text", "check.target", "effect.target")
+_INTO_DIGITS = re.compile(r"[A-Za-z][0-9]")
 _QUIET = frozenset(
     (
         "action",
@@ -61,11 +63,19 @@ def lines(steps: list[Step]) -> Iterator[str]:
             yield inert(f"{'':>6}  {indent}    because: {redact(str(fields['cause.text']))}")
         if step.kind not in ("turn", "subagent"):
             for action in step.actions:
-                yield inert(f"{'':>6}  {indent}    {_action(action)}".rstrip())
+                yield inert(f"{'':>6}  {indent}    {_action(_redacted(action))}".rstrip())
 
 
 def _redacted(fields: Fields) -> Fields:
-    return fields | {name: redact(str(fields[name])) for name in _QUOTING if name in fields}
+    safe: Fields = {name: redact(str(fields[name])) for name in _QUOTING if name in fields}
+    if isinstance(terms := fields.get("terms"), tuple):
+        safe["terms"] = tuple(REDACTED if _is_random(term) else redact(term) for term in terms)
+    return fields | safe
+
+
+def _is_random(term: str) -> bool:
+    """A term has lost the context by which a secret is known. A name seldom turns to digits this often."""
+    return len(term) >= 16 and len(_INTO_DIGITS.findall(term)) >= 3
 
 
 def _heading(step: Step) -> str:

@@ -36,14 +36,14 @@ def load(config: Config, paths: Sequence[Path] = (), builtin: bool = True) -> li
 def written(config: Config, paths: Sequence[Path] = (), builtin: bool = True) -> list[Rule]:
     """The rules as their files have them, also those that the project switches off."""
     parser = RuleParser()
-    builtin_files = _files(builtin_folder())
+    builtin_files = _files(builtin_folder(), parser)
     if builtin and not builtin_files:
         parser.add(
             Location(str(builtin_folder())), "the built-in rules are missing; reinstall otel-agentfail"
         )
     own_files = []
     for path in (*config.rule_paths, *paths):
-        own_files += (found := _files(path))
+        own_files += (found := _files(path, parser))
         if not found:
             why = "holds no .yaml or .yml file" if os.path.isdir(path) else "does not exist"
             at = config.locations.get(f"rule_paths.{path}", Location(str(path)))
@@ -77,17 +77,24 @@ def with_params(rule: Rule, params: dict[str, Node]) -> Rule:
     return changed
 
 
-def _files(path: Path) -> list[Path]:
+def _files(path: Path, parser: RuleParser) -> list[Path]:
     if not os.path.isdir(path):
         return [path] if os.path.exists(path) else []
+
+    def unreadable(error: OSError) -> None:
+        raise parser.abort(Location(str(error.filename)), f"cannot read this folder: {error.strerror}")
+
     files = []
-    for folder, subfolders, names in os.walk(path):
+    for folder, subfolders, names in os.walk(path, onerror=unreadable):
         subfolders[:] = [name for name in subfolders if not name.startswith(".")]
         files += [
             Path(folder, name)
             for name in names
             if name.endswith((".yaml", ".yml")) and not name.startswith(".") and name != FILE_NAME
         ]
+    for file in files:
+        if os.path.exists(file) and not os.path.isfile(file):  # Reading a pipe might never end.
+            raise parser.abort(Location(str(file)), "this is no regular file; remove it from the rules")
     return sorted(files)
 
 
