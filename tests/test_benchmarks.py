@@ -33,7 +33,7 @@ def test_the_timed_rules_fire_on_the_planted_faults_alone(tmp_path, planted, exp
 
 def test_help_imports_no_grpc_sdk_or_grammar():
     assert start.heavy_imports("--help") == {"gRPC": [], "SDK": [], "grammar": []}
-    assert "tree_sitter_bash" in start.heavy_imports("scan", EXAMPLE)["grammar"]
+    assert "tree_sitter" in start.heavy_imports("scan", EXAMPLE)["grammar"]
 
 
 @pytest.mark.parametrize(
