@@ -72,7 +72,8 @@ def test_workers_need_no_fork(tmp_path, elsewhere):
 def test_the_gate_needs_no_service(tmp_path, elsewhere):
     hooked = Hooked(tmp_path, service=True, **elsewhere)
     assert hooked.run("install", "claude-code").returncode == 0
-    hooked.prompt().edit("src/商品.py")
+    hooked.prompt().bash("pytest -q", "3 passed in 0.1s")
+    hooked.edit("src/商品.py")
     assert "src/商品.py" in hooked.stop("All tests pass.")
     assert "Traceback" not in hooked.run("doctor").stderr
     assert [each.name for each in hooked.state.iterdir()] == ["sessions"]
