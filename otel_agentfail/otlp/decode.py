@@ -16,7 +16,7 @@ from otel_agentfail.otlp import attributes as names
 
 _KINDS = get_args(StepKind)
 _MARK = names.KIND.encode()
-_LAST_TIME = 2**63 - 1
+_LAST_TIME, _LARGEST_COUNT = 2**63 - 1, 2**32 - 1
 _MOST_REMEMBERED, _LONGEST_REMEMBERED = 20_000, 256
 _FIELD_NAMES = frozenset(FIELDS)
 _COUNTS = frozenset((names.SEQ, names.TURN, names.LINE, names.REPLAYED))
@@ -120,7 +120,7 @@ class _Meanings(dict[bytes, tuple[str, Any]]):
         elif field := BY_ATTRIBUTE.get(key):
             meaning = field.name, value if type(value) is field.type else _converted(field, value)
         elif key in _COUNTS:
-            meaning = key, value if type(value) is int and value >= 0 else None
+            meaning = key, value if type(value) is int and 0 <= value <= _LARGEST_COUNT else None
         elif key in _UNTOLD:
             listed = value if isinstance(value, tuple) else ()
             meaning = key, {name: UNKNOWN for name in listed if name in FIELDS}

@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import grpc
 
@@ -13,14 +13,16 @@ from otel_agentfail.config import Config
 from otel_agentfail.model import AgentfailError, Judgement, Step
 from otel_agentfail.pipeline.spans import Collection
 from otel_agentfail.rules import Judge, LocatedError, Rule
-from otel_agentfail.service import messages, purging
+from otel_agentfail.service import messages, purging, unpacking
 from otel_agentfail.service.engine import Engine
 from otel_agentfail.service.queries import Queries
-from otel_agentfail.service.store import StoreError
+from otel_agentfail.service.store import DamagedError, StoreError
 from otel_agentfail.service.v1 import assertion_service_pb2 as api
 from otel_agentfail.service.v1.assertion_service_pb2_grpc import AssertionServiceServicer
 
 Context = grpc.aio.ServicerContext[Any, Any]
+R = TypeVar("R")
+T = TypeVar("T")
 
 _PER_MESSAGE = 200
 """Findings in one response, which must stay under gRPC's default limit of 4 MiB."""
@@ -34,7 +36,11 @@ class _TooMuchError(AgentfailError):
     pass
 
 
-_CODES = {_TooMuchError: grpc.StatusCode.RESOURCE_EXHAUSTED, StoreError: grpc.StatusCode.UNAVAILABLE}
+_CODES = {
+    _TooMuchError: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    StoreError: grpc.StatusCode.UNAVAILABLE,
+    DamagedError: grpc.StatusCode.DATA_LOSS,
+}
 
 
 @asynccontextmanager
@@ -85,13 +91,13 @@ class Assertions(AssertionServiceServicer):
 
     async def ListRuns(self, request: api.ListRunsRequest, context: Context) -> api.ListRunsResponse:
         async with _errors_as_status(context):
-            return await asyncio.to_thread(self._queries.runs, request)
+            return await self._ask(self._queries.runs, request)
 
     async def ListFindings(
         self, request: api.ListFindingsRequest, context: Context
     ) -> api.ListFindingsResponse:
         async with _errors_as_status(context):
-            return await asyncio.to_thread(self._queries.findings, request)
+            return await self._ask(self._queries.findings, request)
 
     async def StreamFindings(
         self, request: api.StreamFindingsRequest, context: Context
@@ -100,7 +106,7 @@ class Assertions(AssertionServiceServicer):
         first = True
         async with _errors_as_status(context):
             while not self._stopping.is_set():
-                response, more = await asyncio.to_thread(self._queries.news, request)
+                response, more = await self._ask(self._queries.news, request)
                 if first or response.findings:
                     yield response
                 first, request.cursor = False, response.cursor
@@ -115,6 +121,10 @@ class Assertions(AssertionServiceServicer):
             extra = {"sessions": response.sessions, "spans": response.spans, "peer": context.peer()}
             _log.info("purged", extra=extra)
         return response
+
+    async def _ask(self, query: Callable[[R], T], request: R) -> T:
+        with self._engine.store.checked():
+            return await asyncio.to_thread(query, request)
 
 
 class _Check:
@@ -137,6 +147,7 @@ class _Check:
         if request.only_inline_rules:
             self._own = {}
         self._inline |= {rule.id: rule for rule in _parse(request.rules)}
+        unpacking.check_sizes(request.resource_spans)
         self._spans.add(request.resource_spans)
         return self._flush() if request.flush else []
 

@@ -36,18 +36,24 @@ _ADVICE_BY_WORDS = {
 """gRPC gives every failure to connect the same code, so only its words tell them apart."""
 
 
-def channel(address: str) -> grpc.Channel:
-    """For `HOST[:PORT]`, `http://…` or `https://…`. A bare address means TLS, unless it is loopback."""
-    host, port, tls = _parse(address)
-    target = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-    options = [("grpc.max_receive_message_length", _LARGEST_RESPONSE)]
-    if is_loopback(host):
+def channel(address: str, ip: str = "") -> grpc.Channel:
+    """For `HOST[:PORT]`, `http://…` or `https://…`. A bare address means TLS, unless it is loopback.
+
+    `ip` picks one of the addresses that the host's name stands for.
+    """
+    host, port, tls = parse(address)
+    authority = _joined(host, port)
+    target = f"ipv{6 if ':' in ip else 4}:{_joined(ip, port)}" if ip else f"dns:///{authority}"
+    options: list[tuple[str, object]] = [("grpc.max_receive_message_length", _LARGEST_RESPONSE)]
+    if ip:  # The certificate is checked against this, which must stay the name that the user gave.
+        options.append(("grpc.default_authority", authority))
+    if ip or is_loopback(host):
         options.append(("grpc.enable_http_proxy", 0))
     token = _token()
     if tls:
-        opened = grpc.secure_channel(f"dns:///{target}", _credentials(), options)
+        opened = grpc.secure_channel(target, _credentials(), options)
     else:
-        opened = grpc.insecure_channel(f"dns:///{target}", options)
+        opened = grpc.insecure_channel(target, options)
     return grpc.intercept_channel(opened, _Bearer(token)) if token else opened
 
 
@@ -60,7 +66,7 @@ def explain(address: str, error: grpc.RpcError) -> str:
     if advice is None:
         advice = "Check that this is the gRPC port of `agentfail serve`. " + (
             "If it asks for a client certificate, set AGENTFAIL_CLIENT_CERT and AGENTFAIL_CLIENT_KEY."
-            if _parse(address)[2]
+            if parse(address)[2]
             else "If it uses TLS, write the address with https://."
         )
     return f"The call to the engine at {address} failed: {code}, {details}. {advice}".rstrip()
@@ -89,7 +95,8 @@ def read(path: str | Path, setting: str) -> bytes:
         raise AgentfailError(f"Cannot read {path}: {error.strerror}. Check {setting}.") from None
 
 
-def _parse(address: str) -> tuple[str, int, bool]:
+def parse(address: str) -> tuple[str, int, bool]:
+    """The host, the port, and whether it speaks TLS."""
     with suppress(ValueError):
         url = urlsplit(address if "://" in address else f"//{address}")
         if (
@@ -104,6 +111,10 @@ def _parse(address: str) -> tuple[str, int, bool]:
         f"{address.rpartition('@')[2]!r} is no engine's address. Write it like 127.0.0.1:{DEFAULT_PORT} or "
         f"https://engine.example:{DEFAULT_PORT}, and put any token in AGENTFAIL_TOKEN."
     )
+
+
+def _joined(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 def _token() -> str:

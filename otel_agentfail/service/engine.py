@@ -89,7 +89,7 @@ class Engine:
 
         Returns how many were left out for their invalid ids.
         """
-        batch, invalid = unpacking.received(groups)
+        batch, invalid = unpacking.received(list(groups))
         if not batch:
             return invalid
         arrivals = [each.arrival for each in batch if each.arrival]

@@ -17,7 +17,7 @@ from prometheus_client.core import Metric
 from otel_agentfail.service.engine import Engine
 from otel_agentfail.service.metrics import counter
 from otel_agentfail.service.refusals import Reason, RefusalError
-from otel_agentfail.service.store import StoreError
+from otel_agentfail.service.store import DamagedError, StoreError
 
 READ_SECONDS = 60
 """For a request's body to arrive. A stalled sender must not keep its place for ever."""
@@ -42,7 +42,7 @@ class Intake:
     def __init__(self, engine: Engine, limits: Limits) -> None:
         self.limits = limits
         self.stopping = asyncio.Event()
-        self.store_fails = False
+        self.store_fails = self.store_is_damaged = False
         self.bodies: set[Body] = set()
         """The requests in flight."""
         self._engine = engine
@@ -103,9 +103,11 @@ class Intake:
         return error
 
     def store_failed(self, error: StoreError) -> None:
-        if not self.store_fails:
+        is_damage = isinstance(error, DamagedError)
+        if not self.store_fails or is_damage > self.store_is_damaged:
             _log.error("the store fails; not ready", extra={"reason": str(error)})
         self.store_fails = True
+        self.store_is_damaged |= is_damage
 
     def collect(self) -> list[Metric]:
         return [counter("requests_refused", "Requests that were turned away.", "reason", self._refused)]

@@ -1,8 +1,10 @@
 """Other producers' spans, which carry no numbers: each trace waits in the store until it seems whole."""
 
+import logging
 import sqlite3
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
@@ -11,7 +13,7 @@ from otel_agentfail.model import Fields
 from otel_agentfail.otlp.encode import Encoder
 from otel_agentfail.pipeline import foreign
 from otel_agentfail.pipeline.outbound import hash_key
-from otel_agentfail.service import stored
+from otel_agentfail.service import redaction, stored, unpacking
 from otel_agentfail.service.stored import Arrival
 from otel_agentfail.service.unpacking import Received
 
@@ -19,10 +21,26 @@ PREFIX = "other producer: "
 """Before a session's name in the store. An agent's own spans share their session id with ours of it."""
 SETTLE = 3.0
 """Seconds of quiet, after the span that ends a trace, in which its stragglers may still come."""
+LARGEST_TRACE = 64 * 2**20
+"""Bytes of spans, each with its resource. A trace is judged in memory, and may come in many requests."""
 
 _MOST_IN_MEMORY = 200
 _AT_ONCE = 200
 _JUDGED, _FRESH, _DISCARDED = range(3)
+_log = logging.getLogger(__name__)
+
+
+class _Trace(NamedTuple):
+    id: str
+    start: int
+    first_seq: int | None
+    """None until it has given steps."""
+
+
+class _Loaded(NamedTuple):
+    spans: list[tuple[Span, Fields]]
+    resource: bytes
+    is_whole: bool
 
 
 class OtherProducers:
@@ -55,14 +73,18 @@ class OtherProducers:
         return bool(added)
 
     def due(self, db: sqlite3.Connection, now: float, idle: float) -> Iterator[list[Arrival]]:
-        """The steps of each trace that is ready. A late span makes its session's steps anew."""
+        """The steps of each session that has traces ready. A late span makes its session's steps anew."""
         ready = db.execute(
-            "SELECT id FROM traces WHERE state = ? AND seen < CASE WHEN ended THEN ? ELSE ? END "
-            "ORDER BY start_ns LIMIT ?",
+            "SELECT id, start_ns, first_seq FROM traces "
+            "WHERE state = ? AND seen < CASE WHEN ended THEN ? ELSE ? END ORDER BY start_ns LIMIT ?",
             (_FRESH, now - min(SETTLE, idle), now - idle, _AT_ONCE),
         )
-        for (trace,) in ready.fetchall():
-            if arrivals := self._convert(db, trace):
+        sessions: defaultdict[str, list[_Trace]] = defaultdict(list)
+        for trace in map(_Trace._make, ready.fetchall()):
+            sessions[name := foreign.session_of(_load(db, trace.id).spans)].append(trace)
+            db.execute("UPDATE traces SET state = ?, session = ? WHERE id = ?", (_JUDGED, name, trace.id))
+        for name, traces in sessions.items():
+            if arrivals := self._convert(db, name, traces):
                 yield arrivals
 
     def discard(self, db: sqlite3.Connection, quiet_since: float, expired_since: float) -> None:
@@ -72,41 +94,51 @@ class OtherProducers:
         db.execute(f"UPDATE traces SET state = ? WHERE id IN ({quiet})", (_DISCARDED, _JUDGED, quiet_since))
         db.execute(f"DELETE FROM traces WHERE id IN ({quiet})", (_DISCARDED, expired_since))
 
-    def _convert(self, db: sqlite3.Connection, trace: str) -> list[Arrival]:
-        spans, _ = _load(db, trace)
-        name = foreign.session_of(spans)
-        start, earlier = db.execute(
-            "SELECT start_ns, first_seq FROM traces WHERE id = ?", (trace,)
-        ).fetchone()
-        db.execute("UPDATE traces SET state = ?, session = ? WHERE id = ?", (_JUDGED, name, trace))
+    def _convert(self, db: sqlite3.Connection, name: str, traces: list[_Trace]) -> list[Arrival]:
         session, latest = self._cache.pop(name, (None, 0))
-        traces = [(trace, start)]
-        if session is None or earlier is not None or start < latest:
-            held = "FROM traces WHERE session = ? AND state != ?"
-            (first,) = db.execute(f"SELECT min(first_seq) {held}", (name, _DISCARDED)).fetchone()
-            session = foreign.ForeignSession(
-                name, self.config, _next_seq(db, name) if first is None else first
-            )
-            traces = db.execute(
-                f"SELECT id, start_ns {held} ORDER BY start_ns", (name, _DISCARDED)
-            ).fetchall()
-        arrivals: list[Arrival] = []
-        for each, _ in traces:
-            spans, resource = _load(db, each)
-            if steps := session.steps(spans):
-                db.execute("UPDATE traces SET first_seq = ? WHERE id = ?", (steps[0].seq, each))
-                arrivals += (
-                    stored.arrival(resource, self._encoder.span(s).SerializeToString()) for s in steps
-                )
-        self._cache[name] = session, traces[-1][1]
+        if session is None or traces[0].start < latest or any(each.first_seq is not None for each in traces):
+            held = "SELECT id, start_ns, first_seq FROM traces WHERE session = ? AND state != ? ORDER BY 2"
+            traces = list(map(_Trace._make, db.execute(held, (name, _DISCARDED))))
+            numbered = [each.first_seq for each in traces if each.first_seq is not None]
+            session = foreign.ForeignSession(name, self.config, min(numbered, default=_next_seq(db, name)))
+        arrivals = [arrival for each in traces for arrival in self._arrivals(db, session, each.id)]
+        self._cache[name] = session, traces[-1].start
         if len(self._cache) > _MOST_IN_MEMORY:
             self._cache.popitem(last=False)
         return arrivals
 
+    def _arrivals(self, db: sqlite3.Connection, session: foreign.ForeignSession, trace: str) -> list[Arrival]:
+        """A trace that cannot be read leaves a gap. It must not hold up the others, at every tick."""
+        spans, resource, is_whole = _load(db, trace)
+        try:
+            steps = session.steps(spans) if is_whole else None
+            bodies = [self._encoder.span(redaction.of_step(step)).SerializeToString() for step in steps or ()]
+        except Exception:
+            _log.exception("a trace cannot be judged", extra={"trace": trace})
+            steps, bodies = None, []
+        if not is_whole:
+            _log.error("a trace is too large to judge", extra={"trace": trace})
+        if steps is None:
+            session.skip()
+        elif steps:
+            db.execute("UPDATE traces SET first_seq = ? WHERE id = ?", (steps[0].seq, trace))
+            resource = redaction.of_resource(resource)
+        return [stored.arrival(resource, body) for body in bodies]
 
-def _load(db: sqlite3.Connection, trace: str) -> tuple[list[tuple[Span, Fields]], bytes]:
-    rows = db.execute("SELECT body, resource FROM foreign_spans WHERE trace = ?", (trace,)).fetchall()
-    return [(Span.FromString(body), stored.resource_fields(resource)) for body, resource in rows], rows[0][1]
+
+def _load(db: sqlite3.Connection, trace: str) -> _Loaded:
+    """Of a trace that is too large, only the first span."""
+    rows, room = [], LARGEST_TRACE
+    for row in db.execute("SELECT body, resource FROM foreign_spans WHERE trace = ?", (trace,)):
+        rows.append(row)
+        if (room := room - sum(map(len, row))) < 0:
+            break
+    is_whole = room >= 0 and not unpacking.has_too_many_parts(b"".join(body for body, _ in rows), Span)
+    rows = rows if is_whole else rows[:1]
+    fields = {resource: stored.resource_fields(resource) for resource in {resource for _, resource in rows}}
+    return _Loaded(
+        [(Span.FromString(body), fields[resource]) for body, resource in rows], rows[0][1], is_whole
+    )
 
 
 def _next_seq(db: sqlite3.Connection, name: str) -> int:

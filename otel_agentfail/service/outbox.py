@@ -5,6 +5,7 @@ import sqlite3
 import threading
 import time
 from collections import Counter, defaultdict
+from contextlib import suppress
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import ScopeSpans
@@ -76,24 +77,23 @@ class Forwarder(threading.Thread):
             try:
                 pause = _SHORTEST_PAUSE if self._drain() else min(2 * pause, _LONGEST_PAUSE)
             except StoreError as error:
-                _log.error("the outbox cannot be read", extra={"reason": str(error)})
+                _log.error("forwarding waits for the store", extra={"reason": str(error)})
                 pause = _LONGEST_PAUSE
 
     def stop(self, seconds: float) -> None:
         """What is not delivered by then waits for the next start."""
         deadline = time.monotonic() + seconds
-        while not self._failing and time.monotonic() < deadline and self._next():
-            time.sleep(0.05)
+        with suppress(StoreError):
+            while not self._failing and time.monotonic() < deadline and self._next():
+                time.sleep(0.05)
         self._stopping.set()
         self.join(1)
 
     def _drain(self) -> bool:
         """False if the backend is not taking spans."""
         while not self._stopping.is_set() and (batch := self._next()):
-            session, numbers, body = batch
-            delivery = self._sender.send(
-                ExportTraceServiceRequest.FromString(body), {CONVERSATION_HEADER: session}
-            )
+            session, numbers, request = batch
+            delivery = self._sender.send(request, {CONVERSATION_HEADER: session})
             if delivery.undelivered:
                 if not self._failing:
                     _log.warning("the backend is unavailable; spans wait", extra={"reason": delivery.message})
@@ -110,7 +110,7 @@ class Forwarder(threading.Thread):
             self._failing = False
         return True
 
-    def _next(self) -> tuple[str, list[int], bytes] | None:
+    def _next(self) -> tuple[str, list[int], ExportTraceServiceRequest] | None:
         """The oldest entry, with as many later ones of its session as fit. Protobuf merges by joining."""
         with self._store.reading() as db:
             rows = db.execute(
@@ -127,4 +127,4 @@ class Forwarder(threading.Thread):
             bodies = (
                 db.execute("SELECT body FROM outbox WHERE id = ?", (each,)).fetchone()[0] for each in numbers
             )
-            return rows[0][1], numbers, b"".join(bodies)
+            return rows[0][1], numbers, ExportTraceServiceRequest.FromString(b"".join(bodies))

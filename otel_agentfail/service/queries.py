@@ -60,7 +60,9 @@ class Queries:
                 if len(response.runs) >= _rows(request.limit) or size > _FULL:
                     response.more = True
                     return response
-                run = response.runs.add(site=site, length=length, batches=batches, open=bool(is_open))
+                run = response.runs.add(
+                    site=site, length=_count(length), batches=_count(batches), open=bool(is_open)
+                )
                 size += run.ByteSize()
         return response
 
@@ -126,11 +128,10 @@ class Queries:
         site.time = finding.time
         if not sites.matches(site, request.filter):
             return None
-        length = step.fields.get("run.position")
         return api.StoredFinding(
             finding=messages.finding(finding),
             site=site,
-            run_length=max(length, 0) if isinstance(length, int) else 0,
+            run_length=_count(step.fields.get("run.position")),
             open=bool(row.open),
         )
 
@@ -145,6 +146,11 @@ class Queries:
 
 def _times(wanted: api.Filter) -> tuple[int, int]:
     return min(wanted.since, _LAST), min(wanted.until or _LAST, _LAST)
+
+
+def _count(value: object) -> int:
+    """A span may say any number, and the API's have no sign."""
+    return max(value, 0) if isinstance(value, int) else 0
 
 
 def _rows(asked: int) -> int:

@@ -29,18 +29,7 @@ class Replica(NamedTuple):
         return f"{self.address} ({self.ip})" if self.ip else self.address
 
     def channel(self) -> grpc.Channel:
-        if not self.ip:
-            return connection.channel(self.address)
-        host, port, tls = connection._parse(self.address)
-        target = f"ipv6:[{self.ip}]:{port}" if ":" in self.ip else f"ipv4:{self.ip}:{port}"
-        # The certificate is checked against the authority, which must stay the name that the user gave.
-        options = [("grpc.default_authority", f"{host}:{port}"), ("grpc.enable_http_proxy", 0)]
-        token = connection._token()
-        if tls:
-            opened = grpc.secure_channel(target, connection._credentials(), options)
-        else:
-            opened = grpc.insecure_channel(target, options)
-        return grpc.intercept_channel(opened, connection._Bearer(token)) if token else opened
+        return connection.channel(self.address, self.ip)
 
 
 class Unanswered(NamedTuple):
@@ -62,7 +51,7 @@ class Listing(NamedTuple):
 def resolve(addresses: Iterable[str]) -> list[Replica]:
     replicas = []
     for address in dict.fromkeys(addresses):
-        host, port, _ = connection._parse(address)
+        host, port, _ = connection.parse(address)
         try:
             found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         except (OSError, UnicodeError):  # The call will fail too, and be reported like any other.

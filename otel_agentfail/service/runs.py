@@ -7,6 +7,8 @@ from otel_agentfail.model import UNKNOWN, Step
 
 LONG = 3
 """Batches of failures from which a run counts as long."""
+# SQLite would choose to walk all of the agent's runs, at each success.
+_CLOSE = "UPDATE runs INDEXED BY runs_open SET open = 0 WHERE open AND session = ?"
 
 
 def concerns(step: Step) -> bool:
@@ -32,9 +34,7 @@ def follow(db: sqlite3.Connection, session: int, step: Step, origin: tuple[str, 
     if step.kind == "turn":
         close(db, session)
     elif step.kind == "subagent" or "run.ended" in fields or fields.get("status") == UNKNOWN:
-        db.execute(
-            "UPDATE runs SET open = 0 WHERE session = ? AND agent_id = ? AND open", (session, agent_id)
-        )
+        db.execute(f"{_CLOSE} AND agent_id = ?", (session, agent_id))
     elif step.kind == "call" and isinstance(length, int):
         (latest,) = db.execute(
             "SELECT max(id) FROM runs WHERE session = ? AND agent_id = ?", (session, agent_id)
@@ -59,7 +59,7 @@ def follow(db: sqlite3.Connection, session: int, step: Step, origin: tuple[str, 
 
 
 def close(db: sqlite3.Connection, session: int) -> None:
-    db.execute("UPDATE runs SET open = 0 WHERE session = ? AND open", (session,))
+    db.execute(_CLOSE, (session,))
 
 
 def longest_open(db: sqlite3.Connection) -> dict[tuple[str, ...], int]:

@@ -12,7 +12,7 @@ CREATE TABLE sessions (
 CREATE INDEX sessions_by_age ON sessions (open, seen);
 CREATE INDEX sessions_waiting ON sessions (waiting_since) WHERE waiting_since IS NOT NULL;
 
--- Our own spans, as protobuf. They hold no content.
+-- Our own spans, as protobuf. They hold content only at that capture level, and then redacted.
 CREATE TABLE steps (
     session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
     span TEXT NOT NULL,

@@ -86,7 +86,7 @@ class _Upkeep:
     async def tick(self) -> None:
         try:
             # No spans come to an engine that is not ready, so it has to try the store itself.
-            if self._intake.store_fails:
+            if self._intake.store_fails and not self._intake.store_is_damaged:
                 await asyncio.to_thread(self._engine.probe)
                 self._intake.store_fails = False
                 _log.info("the store is back")

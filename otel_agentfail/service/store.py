@@ -1,22 +1,31 @@
 """The engine's SQLite file: opening it, writing to it all or nothing, and keeping it within bounds."""
 
+import json
 import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import resources
 from pathlib import Path
+
+import msgspec
+from google.protobuf.message import DecodeError
 
 from otel_agentfail.model import AgentfailError
 
 VERSION = 1
 FILE_NAME = "engine.db"
 _PRUNED_AT_ONCE = 50
+_UNDECODABLE = (DecodeError, json.JSONDecodeError, msgspec.DecodeError, UnicodeDecodeError)
 
 
 class StoreError(AgentfailError):
     """Nothing of the write was kept. The sender should try again later."""
+
+
+class DamagedError(StoreError):
+    """The file does not hold what was written to it. That will not pass."""
 
 
 class Store:
@@ -28,9 +37,12 @@ class Store:
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             os.close(os.open(self.path, os.O_CREAT | os.O_RDWR, 0o600))
+            for file in (self.path, f"{self.path}-wal"):  # One from a backup may be open to all.
+                with suppress(OSError):
+                    os.chmod(file, 0o600)
             self._db = sqlite3.connect(self.path, timeout=1, isolation_level=None, check_same_thread=False)
             self._prepare()
-        except (OSError, sqlite3.Error) as error:
+        except (OSError, sqlite3.Error, UnicodeDecodeError) as error:
             raise AgentfailError(f"Cannot open {self.path}: {_diagnosis(error)}") from error
 
     def _prepare(self) -> None:
@@ -41,6 +53,9 @@ class Store:
             PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 3000; BEGIN IMMEDIATE; COMMIT"""
         )
         (version,) = self._db.execute("PRAGMA user_version").fetchone()
+        if version == 0 and self._db.execute("SELECT 1 FROM sqlite_schema").fetchone():
+            self._db.close()
+            raise AgentfailError(f"{self.path} is another program's database. Choose another --state-dir.")
         if version == 0:
             schema = resources.files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
             self._db.executescript(f"BEGIN; {schema}; PRAGMA user_version = {VERSION}; COMMIT")
@@ -52,12 +67,18 @@ class Store:
             )
 
     @contextmanager
+    def checked(self) -> Iterator[None]:
+        """Around the use of what the store holds, so that its damage is not blamed on a request."""
+        try:
+            yield
+        except (sqlite3.Error, *_UNDECODABLE) as error:
+            kind = DamagedError if _is_damage(error) else StoreError
+            raise kind(f"Cannot use {self.path}: {_diagnosis(error)}") from error
+
+    @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        with self._lock:
-            try:
-                yield self._db
-            except sqlite3.Error as error:
-                raise StoreError(f"Cannot use {self.path}: {_diagnosis(error)}") from error
+        with self._lock, self.checked():
+            yield self._db
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
@@ -107,10 +128,18 @@ class Store:
             self._db.close()
 
 
-def _diagnosis(error: Exception) -> str:
+def _is_damage(error: Exception) -> bool:
     name = getattr(error, "sqlite_errorname", "")
-    if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+    is_bad_text = str(error).startswith("Could not decode to UTF-8")
+    return (
+        isinstance(error, _UNDECODABLE) or is_bad_text or name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+    )
+
+
+def _diagnosis(error: Exception) -> str:
+    if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
         return "another engine is using it. Stop that one, or give this one its own --state-dir."
-    if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-        return f"it is damaged ({error}). Move it aside to start afresh, or try `sqlite3 FILE .recover`."
+    if _is_damage(error):
+        why = str(error).partition(" with text")[0]
+        return f"it is damaged ({why}). Move it aside to start afresh, or try `sqlite3 FILE .recover`."
     return f"{getattr(error, 'strerror', None) or error}. Check the folder's permissions and free space."

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from google.protobuf.message import DecodeError
 from msgspec import Struct
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 
@@ -32,7 +33,8 @@ _remembered = lru_cache(maxsize=2048)(_fields)
 
 def arrival(resource: bytes, body: bytes) -> Arrival:
     step = decode.from_bytes(body, resource_fields(resource))
-    assert step is not None, "only spans that are steps are stored as steps"
+    if step is None:
+        raise DecodeError("a stored step is no step")
     return Arrival(step, resource, body)
 
 

@@ -5,7 +5,7 @@ Size alone does not: two bytes make a span or a value, which takes a hundred in 
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, Final
 
@@ -47,13 +47,18 @@ class Received(msgspec.Struct, gc=False):
 
 
 def from_protobuf(body: bytes, kind: Any = ExportTraceServiceRequest) -> Any:
-    """The message of that class. A part takes two bytes at least, so small bodies need no counting."""
-    if len(body) > 2 * MOST_PARTS:
-        try:
-            _spend(body, 0, len(body), kind.DESCRIPTOR, MOST_PARTS, _DEEPEST)
-        except IndexError:
-            raise DecodeError("it is cut short") from None
+    """The message of that class."""
+    if has_too_many_parts(body, kind):
+        raise _too_many(MOST_PARTS, "attributes, values and other parts")
     return kind.FromString(body)
+
+
+def has_too_many_parts(body: bytes, kind: Any) -> bool:
+    """A part takes two bytes at least, so a small body needs no counting."""
+    try:
+        return len(body) > 2 * MOST_PARTS and _spend(body, 0, len(body), kind.DESCRIPTOR, MOST_PARTS) < 0
+    except IndexError:
+        raise DecodeError("it is cut short") from None
 
 
 def from_json(body: bytes) -> ExportTraceServiceRequest:
@@ -71,22 +76,29 @@ def from_json(body: bytes) -> ExportTraceServiceRequest:
     return request
 
 
-def received(groups: Iterable[ResourceSpans]) -> tuple[list[Received], int]:
-    """The spans whose ids are valid, and how many others there were."""
-    batch: list[Received] = []
+def check_sizes(groups: Iterable[ResourceSpans]) -> int:
+    """Returns the number of spans."""
     count = repeated = 0
     for group in groups:
-        resource = group.resource.SerializeToString()
-        fields, size = stored.resource_fields(resource), len(resource) + len(group.schema_url)
+        shared = group.resource.ByteSize() + len(group.schema_url)
         for scope in group.scope_spans:
-            if not (spans := scope.spans):
-                continue
-            if (count := count + len(spans)) > MOST_SPANS:
+            if spans := len(scope.spans):
+                count += spans
+                repeated += spans * (shared + scope.scope.ByteSize() + len(scope.schema_url))
+            if count > MOST_SPANS:
                 raise _too_many(MOST_SPANS, "spans")
-            repeated += len(spans) * (size + scope.scope.ByteSize() + len(scope.schema_url))
-            if repeated > MOST_REPEATED:
-                raise _too_many(MOST_REPEATED, "bytes of resources, counted once for each span")
-            for span in filter(_has_ids, spans[:]):
+    if repeated > MOST_REPEATED:
+        raise _too_many(MOST_REPEATED, "bytes of resources, counted once for each span")
+    return count
+
+
+def received(groups: Sequence[ResourceSpans]) -> tuple[list[Received], int]:
+    """The spans whose ids are valid, and how many others there were."""
+    count, batch = check_sizes(groups), []
+    for group in groups:
+        fields = stored.resource_fields(resource := group.resource.SerializeToString())
+        for scope in group.scope_spans:
+            for span in filter(_has_ids, scope.spans[:]):
                 step = decode.from_bytes(body := span.SerializeToString(), fields)
                 arrival = Arrival(step, resource, body) if step else None
                 batch.append(Received(group, scope, span, resource, body, arrival))
@@ -112,20 +124,19 @@ def _documents(body: bytes) -> Iterator[Any]:
             yield document
 
 
-def _spend(body: bytes, position: int, end: int, descriptor: Any, budget: int, depth: int) -> int:
-    """Walk a message without building it. Returns what its parts leave of the budget."""
+def _spend(body: bytes, position: int, end: int, descriptor: Any, budget: int, depth: int = 0) -> int:
+    """Walk a message without building it. Returns what its parts leave of the budget, and stops below 0."""
     parts = _parts(descriptor)
-    if not depth:
+    if depth > _DEEPEST:
         raise DecodeError("it is nested too deeply")
-    while position < end:
+    while position < end and budget >= 0:
         tag, position = _varint(body, position)
         if (wire_type := tag & 7) in (_VARINT, _SIZED):
             size, position = _varint(body, position)
             if wire_type == _SIZED:
-                if tag >> 3 in parts and (budget := budget - 1) < 0:
-                    raise _too_many(MOST_PARTS, "attributes, values and other parts")
+                budget -= tag >> 3 in parts
                 if size and (kind := parts.get(tag >> 3)):
-                    budget = _spend(body, position, min(position + size, end), kind, budget, depth - 1)
+                    budget = _spend(body, position, min(position + size, end), kind, budget, depth + 1)
                 position += size
         elif wire_type in (_FIXED32, _FIXED64):
             position += 4 if wire_type == _FIXED32 else 8

@@ -1,10 +1,16 @@
 """Single requests to a running engine's two ports."""
 
+import re
+import sys
+from pathlib import Path
+
 import grpc
+import pytest
 import urllib3
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc, prlimit or POSIX files")
 PROTOBUF = {"Content-Type": "application/x-protobuf"}
 EXPORT = "/opentelemetry.proto.collector.trace.v1.TraceService/Export"
 
@@ -44,3 +50,8 @@ def serving(served):
 
 def refused(served, reason):
     return served.metric("agentfail_requests_refused_total", reason=reason)
+
+
+def peak(served):
+    """The most bytes of memory that it has held."""
+    return 1024 * int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{served.process.pid}/status").read_text())[1])

@@ -233,3 +233,13 @@ def test_a_store_that_cannot_be_used_says_why(tmp_path):
     held.path.write_bytes(b"not a database" * 100)
     with pytest.raises(AgentfailError, match="damaged"):
         Store(tmp_path)
+
+
+def test_captured_content_is_in_the_store_without_its_secrets(tmp_path):
+    path = (
+        Transcript().user("hi").bash("git push https://me:hunter2@host/x", "token=hunter2", 1).save(tmp_path)
+    )
+    local = Local(tmp_path, forwards=True)
+    local.engine.ingest(spans_of(path, capture="content"))
+    held = b"".join(file.read_bytes() for file in local.folder.iterdir())
+    assert (b"hunter2" in held, b"git push https://me:[redacted]@host/x" in held) == (False, True)

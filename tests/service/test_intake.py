@@ -1,11 +1,9 @@
 import gzip
 import http.client
-import re
 import resource
 import sys
 import zlib
 from contextlib import closing
-from pathlib import Path
 
 import grpc
 import pytest
@@ -14,9 +12,8 @@ from grpc import Compression, StatusCode
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 from tests.running import engine, eventually
-from tests.service.calls import PROTOBUF, call, get, post, refused, serving, spans
+from tests.service.calls import PROTOBUF, call, get, linux, peak, post, refused, serving, spans
 
-linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and prlimit")
 GZIP = {"Content-Encoding": "gzip"}
 
 
@@ -48,14 +45,11 @@ def test_compressed_requests_are_read(served):
 
 @linux
 def test_a_bomb_is_refused_without_being_inflated(served):
-    def peak():
-        return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{served.process.pid}/status").read_text())[1])
-
-    before, bomb = peak(), bytes(100 * 2**20)
+    before, bomb = peak(served), bytes(100 * 2**20)
     assert post(served, gzip.compress(bomb), GZIP).status == 413
     assert call(served, bomb, compression=Compression.Gzip).code() == StatusCode.RESOURCE_EXHAUSTED
     assert refused(served, "too_large") == 2
-    assert peak() - before < 30 * 1024
+    assert peak(served) - before < 30 * 2**20
 
 
 def test_spans_with_invalid_ids_are_a_partial_success(served):

@@ -7,8 +7,11 @@ import pytest
 from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans
 
 from otel_agentfail.otlp.json import to_request
+from otel_agentfail.pipeline.foreign import ForeignSession
+from otel_agentfail.service import other_producers
 from otel_agentfail.service.v1 import assertion_service_pb2 as api
 from otel_agentfail.service.v1.assertion_service_pb2_grpc import AssertionServiceStub
+from tests.foreign import Trace
 from tests.running import engine, eventually
 from tests.service.engines import FOREVER, Local
 from tests.stories import Expected, otlp
@@ -76,3 +79,42 @@ def test_a_running_engine_judges_them_on_both_doors(tmp_path):
         )
         urllib.request.urlopen(post).close()
         eventually(lambda: served.metric("agentfail_findings_total") == 3)
+
+
+def with_secrets():
+    trace = Trace(attributes={"db.peer": "postgres://me:hunter2@db/x", "app.api_key": "hunter2"})
+    trace.resource |= {"process.command_args": ["agent", "--token", "hunter2"], "team": "shop"}
+    trace.tool("Bash", json.dumps({"command": "curl -u me:hunter2 x"}), "ok")
+    return to_request(trace.document()).resource_spans
+
+
+def test_no_secret_outlives_the_spans_that_held_it(tmp_path):
+    local = Local(tmp_path, live_window=FOREVER, idle=60)
+    local.engine.ingest(with_secrets())
+    local.wait(61)
+    local.wait(122)
+    assert local.metric("tool_calls", team="shop") == 1
+    local.engine.store.close()
+    held = local.engine.store.path.read_bytes()
+    assert (b"hunter2" in held, b"postgres://me:[redacted]@db/x" in held) == (False, True)
+
+
+@pytest.mark.parametrize("fault", ["too large", "cannot be judged"])
+def test_a_trace_that_cannot_be_judged_is_logged_and_holds_up_no_other(tmp_path, monkeypatch, caplog, fault):
+    bad, good, steps = Trace(), Trace(), ForeignSession.steps
+    bad.tool("Bash", json.dumps({"command": "ls"}), "x" * 5000)
+    good.tool("Bash", json.dumps({"command": "ls"}), "x")
+    if fault == "too large":
+        monkeypatch.setattr(other_producers, "LARGEST_TRACE", 5000)
+    else:
+        monkeypatch.setattr(
+            ForeignSession, "steps", lambda s, t: 1 / (t[0][0].trace_id != bad.id) and steps(s, t)
+        )
+    local = Local(tmp_path, live_window=FOREVER)
+    local.engine.ingest(to_request([bad.document(), good.document()]).resource_spans)
+    local.wait(5)
+    assert (
+        local.metric("tool_calls"),
+        local.metric("turns"),
+        sum(fault in each for each in caplog.messages),
+    ) == (1, 1, 1)
