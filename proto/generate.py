@@ -1,7 +1,7 @@
-"""Make the Python stubs from the .proto files: `python proto/generate.py [--no-stubs] [IMAGE]`.
+"""Make the Python stubs from the .proto files: `python proto/generate.py [OPTIONS] [IMAGE]`.
 
 OpenTelemetry's definitions come from the installed opentelemetry-proto, so no copy is kept here.
-With IMAGE, the whole descriptor set is also written there, for `buf lint IMAGE`.
+With IMAGE, the whole descriptor set is also written there, for `buf lint` and `buf breaking`.
 """
 
 import argparse
@@ -24,6 +24,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("image", nargs="?", metavar="IMAGE")
     parser.add_argument("--no-stubs", action="store_true", help="leave the Python stubs as they are")
+    parser.add_argument("--source", default=PROTO, metavar="DIR", help="another copy of the .proto files")
     options = parser.parse_args()
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     imports = FileDescriptorSet()
@@ -31,7 +32,7 @@ def main() -> None:
         module.DESCRIPTOR.CopyToProto(imports.file.add())
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "otel.binpb").write_bytes(imports.SerializeToString())
-        arguments = [f"--descriptor_set_in={folder}/otel.binpb", f"-I{PROTO}"]
+        arguments = [f"--descriptor_set_in={folder}/otel.binpb", f"-I{options.source}"]
         arguments += [f"--{kind}_out={folder}" for kind in ("python", "mypy", "grpc_python", "mypy_grpc")]
         if options.image:
             arguments += [

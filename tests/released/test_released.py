@@ -1,13 +1,17 @@
 """What was released keeps working. The files beside this one are added to, and never changed."""
 
+import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from tests.programs import require
 from tests.released import surface
-from tests.running import EXAMPLE, agentfail, engine, report
+from tests.running import EXAMPLE, ROOT, agentfail, engine, report
 
 HERE = Path(__file__).parent
 
@@ -34,3 +38,29 @@ def test_a_released_store_opens_with_its_findings_and_knows_its_spans(tmp_path, 
         assert served.metric("agentfail_tool_calls_total") == 0
     assert len(stored) == 5
     assert "test-without-assertions" in str(stored)
+
+
+def breaking(source, released, folder):
+    """What buf says of the changes from one folder of .proto files to the other."""
+    buf, proto = require("buf"), ROOT / "proto"
+    for each, image in ((source, "new.binpb"), (released, "old.binpb")):
+        command = [sys.executable, proto / "generate.py", "--no-stubs", "--source", each, folder / image]
+        subprocess.run(command, check=True)
+    command = [buf, "breaking", "new.binpb", "--against", "old.binpb", "--config", proto / "buf.yaml"]
+    return subprocess.run(command, capture_output=True, text=True, check=False, cwd=folder)
+
+
+@pytest.mark.parametrize("released", sorted(HERE.glob("proto-*")), ids=lambda path: path.name)
+def test_the_api_breaks_no_released_client(tmp_path, released):
+    done = breaking(ROOT / "proto", released, tmp_path)
+    assert (done.returncode, done.stdout + done.stderr) == (0, "")
+
+
+def test_buf_would_notice_a_break(tmp_path):
+    (file,) = shutil.copytree(ROOT / "proto", tmp_path / "changed").rglob("*.proto")
+    text = file.read_text(encoding="utf-8").replace("uint64 length = 2;", "string length = 2;")
+    file.write_text(text.replace("rpc Purge(", "rpc Erase("), encoding="utf-8")
+    done = breaking(tmp_path / "changed", HERE / "proto-1", tmp_path)
+    assert done.returncode == 100
+    assert 'RPC "Purge"' in done.stdout
+    assert 'changed type from "uint64" to "string"' in done.stdout
