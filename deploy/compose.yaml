@@ -84,7 +84,7 @@ services:
 
   grafana:
     <<: *service
-    image: grafana/grafana:12.3.1
+    image: grafana/grafana:13.2.3
     environment:
       GF_AUTH_ANONYMOUS_ENABLED: "true"
       GF_AUTH_ANONYMOUS_ORG_ROLE: Editor # A viewer may not open Explore, where trace links lead.

@@ -162,6 +162,8 @@ def test_compose_pins_its_images_and_publishes_on_loopback_only():
     images = [each["image"] for each in services if "build" not in each]
     assert [image for image in images if not re.search(r":v?\d+\.\d+\.\d+$", image)] == []
     assert yaml.safe_load((CHART / "values.yaml").read_text())["collector"]["image"] in images
+    checked_against = re.search(r"@grafana/schema@([\d.]+)", (ROOT / ".ci" / "programs").read_text())[1]
+    assert f"grafana/grafana:{checked_against}" in images
 
 
 def test_every_file_that_compose_mounts_or_names_exists():
