@@ -14,7 +14,8 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,7 +36,7 @@ from otel_agentfail.pipeline.exporting import Exporter
 from otel_agentfail.pipeline.run import read_all
 from otel_agentfail.pipeline.sources import discover
 from tests import receivers
-from tests.running import engine
+from tests.running import Served, engine
 from tests.service.calls import PROTOBUF
 from tests.transcripts import Transcript
 
@@ -43,6 +44,7 @@ REPEATS = 3
 BATCH = 512
 """Spans in a request: the default of the SDK's batch processor."""
 SENDERS = 2
+PER_TURN = 20
 
 
 class Load(NamedTuple):
@@ -67,16 +69,16 @@ class Comparison(NamedTuple):
     """The median of the rounds' own ratios."""
 
 
-def synthetic(sessions: int, calls: int, per_turn: int = 20) -> Iterator[Transcript]:
-    """Searches, edits, reads and tests, of which some fail. Every fifth turn ends on an untested edit."""
+def synthetic(sessions: int, calls: int, prefix: str) -> Iterator[Transcript]:
+    """Searches, edits, reads and tests, of which some fail. Every third turn ends on an untested edit."""
     for session in range(sessions):
-        transcript = Transcript(f"session {session}").user("Rename the settings.")
+        transcript = Transcript(f"{prefix} {session}").user("Rename the settings.")
         for number in range(calls // 4):
             name = f"name_{session}_{number}"
             transcript.bash(f"grep -rn {name} src", "src/a.py:1:x").edit(f"src/{name}.py")
             transcript.bash(f"cat docs/{name}.md", "No such file or directory", int(number % 7 == 0))
-            turns, within = divmod(4 * (number + 1), per_turn)
-            if within or turns % 5:
+            turns, within = divmod(4 * (number + 1), PER_TURN)
+            if within or turns % 3:
                 transcript.bash("pytest -q", "3 passed in 0.1s")
             else:
                 transcript.edit("src/settings.py")
@@ -90,15 +92,20 @@ def sessions_in(folder: Path) -> list[list[Step]]:
         return list(read_all(plan, Config()))
 
 
-def made_up(sessions: int, calls: int) -> list[list[Step]]:
+def made_up(sessions: int, calls: int, prefix: str = "session") -> list[list[Step]]:
     with tempfile.TemporaryDirectory() as folder:
-        for transcript in synthetic(sessions, calls):
+        for transcript in synthetic(sessions, calls, prefix):
             transcript.save(Path(folder))
         return sessions_in(Path(folder))
 
 
-def load_of(sessions: list[list[Step]]) -> Load:
-    exporter, active = Exporter(), rules.load(Config())
+@cache
+def _rules() -> list[rules.Rule]:
+    return rules.load(Config())
+
+
+def load_of(sessions: list[list[Step]], batch: int = BATCH) -> Load:
+    exporter, active = Exporter(), _rules()
     requests, room, findings = [], 0, set()
     for steps in sessions:
         judge = rules.Judge(active)
@@ -109,7 +116,7 @@ def load_of(sessions: list[list[Step]]) -> Load:
             while spans:
                 if not room:
                     requests.append(ExportTraceServiceRequest())
-                    room = BATCH
+                    room = batch
                 taken, spans = spans[:room], spans[room:]
                 requests[-1].resource_spans.add(resource=group.resource, scope_spans=[{"spans": taken}])
                 room -= len(taken)
@@ -117,11 +124,15 @@ def load_of(sessions: list[list[Step]]) -> Load:
     return Load([each.SerializeToString() for each in requests], sum(map(len, sessions)), len(findings))
 
 
-def serve(load: Load, *flags: str) -> Rate:
+def started(state: str, *flags: str) -> AbstractContextManager[Served]:
     """The live window is wide, so that old spans are counted in the metrics too."""
+    scratch = {"HOME": state, "XDG_CONFIG_HOME": state, "AGENTFAIL_SYSTEM_ROOT": state}
+    return engine("--state-dir", state, "--live-window", "36500d", *flags, env=scratch)
+
+
+def serve(load: Load, *flags: str) -> Rate:
     with tempfile.TemporaryDirectory() as state:
-        scratch = {"HOME": state, "XDG_CONFIG_HOME": state, "AGENTFAIL_SYSTEM_ROOT": state}
-        with engine("--state-dir", state, "--live-window", "36500d", *flags, env=scratch) as served:
+        with started(state, *flags) as served:
             bodies = iter(load.bodies)
 
             def send(_: int) -> None:
@@ -131,10 +142,10 @@ def serve(load: Load, *flags: str) -> Rate:
                         response = connection.getresponse()
                         assert (response.status, response.read()) == (200, b"")
 
-            cpu, started = service_cpu(served.process.pid), time.perf_counter()
+            cpu, start = service_cpu(served.process.pid), time.perf_counter()
             with ThreadPoolExecutor(SENDERS) as senders:
                 list(senders.map(send, range(SENDERS)))
-            wall, cpu = time.perf_counter() - started, service_cpu(served.process.pid) - cpu
+            wall, cpu = time.perf_counter() - start, service_cpu(served.process.pid) - cpu
             assert served.metric("agentfail_spans_received_total", outcome="live") == load.spans
             served.process.kill()
         with closing(sqlite3.connect(Path(state, "engine.db"))) as db:
