@@ -155,8 +155,8 @@ class Labels:
                 series = Series(name, (OTHER,) * len(series.labels))
             self._known.add(series)
         if metric.buckets:
-            yield series._replace(part=str(bisect_left(metric.buckets, increment.value))), 1
-            series = series._replace(part="sum")
+            yield Series(name, series.labels, str(bisect_left(metric.buckets, increment.value))), 1
+            series = Series(name, series.labels, "sum")
         yield series, increment.value
 
     def restore(self, series: Series) -> None:

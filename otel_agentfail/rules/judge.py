@@ -26,12 +26,13 @@ class Judge:
     def __init__(self, rules: Iterable[Rule], resource: Mapping[str, Value] = {}) -> None:
         self._rules = tuple(rules)
         self._monitors = [Monitor(rule) for rule in self._rules]
-        self._resource = resource
+        self._resource, self._digest = resource, ""
         handlers = [each for monitor in self._monitors for each in monitor.handlers()]
         self._handlers = [handler for _, handler in handlers]
-        self._by_action: dict[object, list[Callable[[Event], None]]] = {
-            action: [handler for actions, handler in handlers if action in actions] for action in ACTIONS
-        }
+        self._by_action: dict[object, list[Callable[[Event], None]]] = {action: [] for action in ACTIONS}
+        for actions, handler in handlers:
+            for action in actions:
+                self._by_action[action].append(handler)
         self.attributes = set[str]().union(*(monitor.attributes for monitor in self._monitors))
         """The `attributes.<key>` fields that the rules read."""
         self._last: Step | None = None
@@ -122,4 +123,4 @@ class Judge:
         for monitor in self._monitors:
             monitor.end_turn(self._calls, session_over, out)
         for finding in out.findings:
-            finding.rules_hash = digest(self._rules)
+            finding.rules_hash = self._digest = self._digest or digest(self._rules)

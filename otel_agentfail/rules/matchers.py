@@ -8,7 +8,7 @@ from typing import Any, Final
 from otel_agentfail import globs
 from otel_agentfail.config import Exempt
 from otel_agentfail.fields import ACTIONS, CALL_ACTIONS, FIELDS, SEALED, is_private
-from otel_agentfail.model import UNKNOWN, Fields
+from otel_agentfail.model import UNKNOWN, Fields, Value
 from otel_agentfail.rules.syntax import Comparison, Group, Matcher
 
 # In this order, Kleene's `and` is `min`, `or` is `max`, and `not x` is `YES - x`.
@@ -24,12 +24,16 @@ _ORDERS: Final = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte
 def compile_matcher(matcher: Matcher) -> Test:
     if isinstance(matcher, Comparison):
         return _comparison(matcher)
+    if len(matcher.parts) == 1 and matcher.mode != "none":
+        return compile_matcher(matcher.parts[0])
     tests = [compile_matcher(part) for part in matcher.parts]
+    shortcuts = [(*_answers(part, test), test) for part, test in zip(matcher.parts, tests, strict=True)]
 
     def every(fields: Fields) -> int:
         result = YES
-        for test in tests:
-            if (truth := test(fields)) != YES:
+        for name, answers, test in shortcuts:
+            value = fields.get(name)
+            if (truth := answers[value] if value in answers else test(fields)) != YES:
                 if not truth:
                     return NO
                 result = MAYBE
@@ -48,6 +52,21 @@ def compile_matcher(matcher: Matcher) -> Test:
         inner = tests[0] if len(tests) == 1 else some
         return lambda fields: YES - inner(fields)
     return every if matcher.mode == "all" else some
+
+
+def _answers(matcher: Matcher, test: Test) -> tuple[str, dict[object, int]]:
+    """Most matchers read one field with a few possible values. Their answers fit in a table."""
+    leaves = list(comparisons(matcher))
+    names = {leaf.field for leaf in leaves}
+    if len(names) != 1 or any(leaf.operator == "exists" for leaf in leaves):
+        return "", {}
+    [name] = names
+    return name, {None: test({})} | {value: test({name: value}) for value in _usual_values(name)}
+
+
+def _usual_values(name: str) -> tuple[Value, ...]:
+    field = FIELDS.get(name)
+    return (True, False) if field and field.type is bool else field.values if field else ()
 
 
 def compile_visible(exempt: Exempt) -> Test | None:
@@ -100,11 +119,7 @@ def _comparison(comparison: Comparison) -> Test:
     if not operands:
         return lambda fields: NO
     if comparison.operator == "exists":
-        return lambda fields: (
-            MAYBE
-            if fields.get(name) == UNKNOWN == fields.get("action")
-            else YES * ((fields.get(name, ()) != ()) in operands)
-        )
+        return _existence(name, *(YES if wanted in operands else NO for wanted in (True, False)))
 
     accepts = _predicate(comparison.operator, operands)
     is_literal = comparison.operator == "is"
@@ -122,14 +137,21 @@ def _comparison(comparison: Comparison) -> Test:
             return if_sealed
         return YES if value is not None and accepts(value) else NO
 
-    # Most comparisons are on fields with a few possible values, whose answers fit in a table.
-    field = FIELDS.get(name)
-    usual = (True, False) if field and field.type is bool else field.values if field else ()
-    table: dict[object, int] = {value: judge(value) for value in (None, *usual)}
+    table: dict[object, int] = {value: judge(value) for value in (None, *_usual_values(name))}
 
     def test(fields: Fields) -> int:
         value = fields.get(name)
         return table[value] if value in table else judge(value)
+
+    return test
+
+
+def _existence(name: str, if_present: int, if_absent: int) -> Test:
+    def test(fields: Fields) -> int:
+        value = fields.get(name, ())
+        if value == UNKNOWN == fields.get("action"):
+            return MAYBE
+        return if_absent if value == () else if_present
 
     return test
 

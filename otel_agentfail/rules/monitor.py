@@ -1,5 +1,7 @@
 """One rule over one session: combines its relations' answers, and decides what to report and when."""
 
+from msgspec import Struct
+
 from otel_agentfail.model import Judgement, Verdict
 from otel_agentfail.rules import wording
 from otel_agentfail.rules.matchers import MAYBE, NO, YES
@@ -9,36 +11,34 @@ from otel_agentfail.rules.syntax import Case, Relation, Rule
 from otel_agentfail.rules.windows import Answer, LookAhead, LookBack
 
 
-class _Contest:
+class _Contest(Struct, eq=False):
     """Attempts of which one at most is reported: a trigger's, or with `report: first|last` a turn's."""
 
-    __slots__ = ("alive", "attempts", "open", "ready")
-
-    def __init__(self, ready: list["_Contest"]) -> None:
-        self.attempts: list[_Attempt] = []
-        self.alive = 0
-        """Attempts that have not been ruled out."""
-        self.open = 1
-        """Undecided attempts, and one more while others may still be added."""
-        self.ready = ready
+    ready: list["_Contest"]
+    attempts: list["_Attempt"]
+    alive: int = 0
+    """Attempts that have not been ruled out."""
+    open: int = 1
+    """Undecided attempts, and one more while others may still be added."""
 
     def settle_one(self) -> None:
         self.open -= 1
         if not self.open:
             self.ready.append(self)
+            if not self.alive:
+                self.attempts.clear()
 
 
-class _Attempt:
+class _Attempt(Struct, eq=False):
     """One case, tried on one trigger."""
 
-    __slots__ = ("case", "contest", "doubt", "trigger", "truth", "waiting", "witnesses")
-
-    def __init__(self, case: Case, trigger: Event, truth: int) -> None:
-        self.case, self.trigger, self.truth = case, trigger, truth
-        self.doubt: Doubt | None = None
-        self.witnesses: list[tuple[str, Event]] = []
-        self.waiting = 0
-        self.contest: _Contest | None = None
+    case: Case
+    trigger: Event
+    truth: int
+    waiting: int
+    witnesses: list[tuple[str, Event]]
+    doubt: Doubt | None = None
+    contest: _Contest | None = None
 
     def take(self, role: str, answer: Answer, negated: bool) -> None:
         truth = YES - answer.truth if negated else answer.truth
@@ -52,10 +52,10 @@ class _Attempt:
             return
         self.take(relation.name, answer, relation.kind == "not_followed_by")
         self.waiting = self.waiting - 1 if self.truth else 0
-        if not self.waiting and self.contest:
-            self.contest.alive -= not self.truth
-            self.contest.settle_one()
+        if not self.waiting and (contest := self.contest):
             self.contest = None
+            contest.alive -= not self.truth
+            contest.settle_one()
 
 
 class _CaseMonitor:
@@ -78,12 +78,11 @@ class _CaseMonitor:
             if (answer := window.ask(trigger)).truth == (YES if negated else NO):
                 return None
             answers.append((window.relation.name, answer, negated))
-        attempt = _Attempt(self.plan.case, trigger, truth)
+        attempt = _Attempt(self.plan.case, trigger, truth, len(self.ahead), [])
         if truth == MAYBE:
             attempt.doubt = self.plan.when.doubt(trigger, trigger)
         for each in answers:
             attempt.take(*each)
-        attempt.waiting = len(self.ahead)
         for ahead in self.ahead:
             ahead.wait(trigger, attempt.reply)
         return attempt
@@ -123,7 +122,7 @@ class Monitor:
 
     def _enter(self, attempt: _Attempt) -> None:
         if self._contest is None:
-            self._contest = _Contest(self._ready)
+            self._contest = _Contest(self._ready, [])
             self._unreleased += 1
         self._contest.attempts.append(attempt)
         self._contest.alive += 1

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from itertools import product
 from math import prod
 from typing import Final
-from weakref import WeakKeyDictionary
+from weakref import finalize
 
 from msgspec import Struct
 
@@ -93,6 +93,8 @@ class Probe:
         """`same` is `mine` for a trigger, and `theirs` for any other action."""
         if not self.joined:
             return UNJOINED
+        if len(same) == 1 and not self.differs and type(value := fields.get(same[0])) is str:
+            return (None, (), False) if value == UNKNOWN else (((value,),), (), True)
         values = tuple(map(fields.get, same))
         keys: Keys = (values,)
         if None in values or () in values:
@@ -156,14 +158,16 @@ class CasePlan:
         self.attributes = {name for name in names if name.startswith(ATTRIBUTES)}
 
 
-_PLANS: Final[WeakKeyDictionary[Rule, list[CasePlan]]] = WeakKeyDictionary()
+_PLANS: Final[dict[int, list[CasePlan]]] = {}
+"""By identity: comparing two rules costs as much as judging a turn."""
 
 
 def plan(rule: Rule) -> list[CasePlan]:
     """Compiled on first use and kept beside the rule, which stays plain data that can be pickled."""
-    if (plans := _PLANS.get(rule)) is None:
+    if (plans := _PLANS.get(id(rule))) is None:
         visible = compile_visible(rule.exempt)
-        plans = _PLANS[rule] = [CasePlan(case, visible) for case in rule.cases]
+        plans = _PLANS[id(rule)] = [CasePlan(case, visible) for case in rule.cases]
+        finalize(rule, _PLANS.pop, id(rule), None)
     return plans
 
 

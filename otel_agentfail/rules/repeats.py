@@ -67,10 +67,13 @@ class Counter:
         self.live = True
 
     def _key(self, event: Event) -> _Key | None:
-        values = tuple(map(event.fields.get, self._spec.same))
+        fields, same = event.fields, self._spec.same
+        agent = fields.get("agent.id") if self._spec.consecutive else None
+        if len(same) == 1 and type(value := fields.get(same[0])) is str:
+            return agent, _UNKNOWN_VALUES if value == UNKNOWN else (value,)
+        values = tuple(map(fields.get, same))
         if None in values or () in values:
             return None
-        agent = event.fields.get("agent.id") if self._spec.consecutive else None
         return agent, _UNKNOWN_VALUES if UNKNOWN in values else tuple(map(whole, values))
 
     def observe(self, event: Event, truth: int) -> None:
@@ -109,6 +112,11 @@ class Counter:
         if not breaks:
             return
         agent = event.fields.get("agent.id")
+        if breaks == YES and len(matched) == len(self._agents) == 1 and self._all_is_sure():
+            # The usual case: one run goes on, and all others are simply over.
+            key = matched[0][0]
+            self._sure = {key: self._sure[key]}
+            return
         sure, possible = self._breaks.get(agent) or self._breaks.setdefault(agent, (_Breaks(), _Breaks()))
         possible.add(event, [key for key, truth in matched if truth == YES])
         if breaks == YES and not any(key[1] is _UNKNOWN_VALUES for key, _ in matched):
@@ -118,6 +126,9 @@ class Counter:
             if not self._agents and not self._stops.gap:
                 self.forget()  # Every run is over, which is the usual state of a session.
 
+    def _all_is_sure(self) -> bool:
+        return not (self._maybe or self._breaks or self._stops.gap)
+
     def ask(self, trigger: Event) -> Answer:
         key = self._key(trigger)
         if key is None:
@@ -125,11 +136,11 @@ class Counter:
         if key[1] is _UNKNOWN_VALUES:
             return Answer(MAYBE, doubt=self._when.doubt(trigger, trigger))
         gap = self._stops.gap
-        counted = list(self._sure[key].values()) if key in self._sure else []
         wanted = self._spec.times - 1
-        if len(counted) < wanted and not gap and not self._maybe:
+        if len(self._sure.get(key, ())) < wanted and not gap and not self._maybe:
             return NONE_FOUND
 
+        counted = list(self._sure.get(key, {}).values())
         sure_cut, cut = self._cuts(trigger, key)
         sure = {_batch(event): event for event in counted if self._reach(trigger, event, cut) == YES}
         own = _batch(trigger)

@@ -82,6 +82,9 @@ class LookAhead:
         self.within = relation.within
         self._match, self._until = match, until
         self._open: OrderedDict[int, tuple[Event, Callable[[Relation, Answer], None]]] = OrderedDict()
+        self._steps = self.within if isinstance(self.within, int) else None
+        self._all_alike = self._steps is None and not match.joined and not until
+        """Whether a sure match answers every waiting trigger, and in the same way."""
         self._reset()
 
     def handlers(self) -> list[Handler]:
@@ -90,6 +93,7 @@ class LookAhead:
         return [(self._match.actions, self._see_match), *stops]
 
     def _reset(self) -> None:
+        self._used = False
         self._matches, self._stops = Latest(), Latest()
         self._for_match: Waiters[int] = Waiters()
         self._for_stop: Waiters[int] = Waiters()
@@ -97,7 +101,9 @@ class LookAhead:
     def wait(self, trigger: Event, reply: Callable[[Relation, Answer], None]) -> None:
         match, until = self._match, self._until
         self._open[trigger.position] = (trigger, reply)
-        self._for_match.add(trigger.position, match.side(trigger.fields, match.mine))
+        self._used = True
+        if not self._all_alike:
+            self._for_match.add(trigger.position, match.side(trigger.fields, match.mine))
         if until:
             self._for_stop.add(trigger.position, until.side(trigger.fields, until.mine))
 
@@ -107,7 +113,14 @@ class LookAhead:
 
     def _see_match(self, event: Event) -> None:
         match, fields = self._match, event.fields
-        if self._open and (truth := match.test(fields)):
+        if not self._open or not (truth := match.test(fields)):
+            return
+        if self._all_alike and truth == YES:
+            answer = Answer(YES, (event,))
+            for _, reply in self._open.values():
+                reply(self.relation, answer)
+            self._open.clear()
+        else:
             self._expire(event.calls_after)
             side = match.side(fields, match.theirs)
             for position in self._for_match.pop(side) if truth == YES else ():
@@ -124,6 +137,8 @@ class LookAhead:
             self._stops.add(event, truth, side)
 
     def end_turn(self, calls: int, session_over: bool) -> None:
+        if not self._used:
+            return
         self._expire(calls)
         if session_over or self.within == "turn":
             for position in list(self._open):
@@ -133,9 +148,9 @@ class LookAhead:
 
     def _expire(self, calls: int) -> None:
         """Close the windows that end before this call. Must precede every change to the indexes."""
-        while self._open and isinstance(self.within, int):
+        while self._steps is not None and self._open:
             trigger, _ = next(iter(self._open.values()))
-            if calls - trigger.calls_after <= self.within:
+            if calls - trigger.calls_after <= self._steps:
                 break
             self._answer(trigger.position, None)
 
@@ -150,7 +165,7 @@ class LookAhead:
             if stop and stop.position > trigger.position:
                 return Answer(MAYBE, doubt=until.doubt(stop, trigger))
         farthest = found.calls_after - trigger.calls_after + found.missing - trigger.missing
-        if isinstance(self.within, int) and farthest > self.within and self._matches.gap:
+        if self._steps is not None and farthest > self._steps and self._matches.gap:
             return Answer(MAYBE, doubt=Doubt(trigger, self._matches.gap.gap))
         return Answer(YES, (found,))
 
