@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
@@ -14,7 +15,7 @@ from otel_agentfail.cli import base_ref, options, reading
 from otel_agentfail.model import AgentfailError, Step
 from otel_agentfail.pipeline.judging import Survey, Surveyor
 from otel_agentfail.pipeline.sources import discover
-from otel_agentfail.report import baseline, gate_text, markdown
+from otel_agentfail.report import baseline, gate_text, markdown, phrases
 from otel_agentfail.report.gate import SEVERITIES, Applied, Gate
 
 _RENDERERS = {"json": "gate", "junit": "junit", "sarif": "sarif", "github": "github"}
@@ -106,19 +107,20 @@ def command(
         else:
             surveys = list(reading.sessions(plan, settings, partial(_named, Surveyor(active)), jobs))
     survey = Survey()
-    for _, _, each in surveys:
-        survey.extend(each)
+    for each in surveys:
+        survey.extend(each.survey)
     gate = Gate(
         findings=survey.judgement.findings,
         unknown=survey.judgement.unknown,
         skipped=[each for each in plan.skipped if not each.bystander],
         sessions=survey.measures.sessions,
-        sources={session: source for session, source, _ in surveys},
+        sources={each.session: each.source for each in surveys},
         calls=survey.measures.statuses.total(),
         rules={rule.id: Applied(rule.summary, rule.severity, rule.advice, rule.caf) for rule in active},
         fail_on=fail_on,
         strict=strict and not update_baseline,
         details=survey.details,
+        positions={span_id: text for each in surveys for span_id, text in each.positions.items()},
     )
     if baseline_path and update_baseline:
         click.echo(baseline.write(baseline_path, gate, known), err=True)
@@ -134,6 +136,16 @@ def command(
     click.get_current_context().exit(gate.exit_code)
 
 
-def _named(surveyor: Callable[[list[Step]], Survey], steps: list[Step]) -> tuple[str, str, Survey]:
-    """With the session's id and transcript, which a session without findings would not tell."""
-    return steps[-1].session, steps[-1].at.source, surveyor(steps)
+class _Named(NamedTuple):
+    """A survey with the session's id and transcript, which a session without findings would not tell."""
+
+    session: str
+    source: str
+    positions: dict[str, str]
+    survey: Survey
+
+
+def _named(surveyor: Callable[[list[Step]], Survey], steps: list[Step]) -> _Named:
+    survey = surveyor(steps)
+    positions = phrases.positions(steps) if survey.judgement.findings else {}
+    return _Named(steps[-1].session, steps[-1].at.source, positions, survey)

@@ -39,6 +39,8 @@ class Gate(Struct, kw_only=True):
     strict: bool
     details: dict[str, str]
     """Commands by span id. Only the text form shows them: the others get uploaded."""
+    positions: dict[str, str] = field(default_factory=dict)
+    """By span id, what stands for a line number in a run that is one line."""
 
     def accepting(self, ids: Container[str]) -> "Gate":
         return structs.replace(

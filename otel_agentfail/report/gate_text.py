@@ -60,8 +60,8 @@ def _rule(out: "Console", gate: Gate, findings: list[Finding], most: int, everyt
 
 def _evidence(out: "Console", gate: Gate, finding: Finding, everything: bool) -> None:
     margin = " " * _INDENT
-    for at, what, evidence in phrases.cited(finding, everything):
-        label = at if at.startswith(("line ", "...")) else f"in {at}"
+    for at, what, evidence in phrases.cited(finding, gate.positions, everything):
+        label = at if at.startswith(("line ", "call ", "after ", "...")) else f"in {at}"
         out.print(f"{margin}{label:<{_LABEL - 1}} {what}")
         if evidence and (command := gate.details.get(evidence.span_id)):
             room = max(out.width - _INDENT - _LABEL - 2, 40)

@@ -14,7 +14,7 @@ def render(gate: Gate) -> str:
     """Findings come first, since GitHub shows only the first few annotations of each level."""
     lines = []
     for finding in gravest_first(gate.findings):
-        message = "\n".join(phrases.account(finding))
+        message = "\n".join(phrases.account(finding, gate.positions))
         lines.append(_command(_LEVELS[finding.severity], finding.rule, finding, message))
     for unknown in gravest_first(gate.unknown):
         level = "warning" if gate.blocks(unknown.severity) else "notice"

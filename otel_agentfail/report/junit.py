@@ -50,13 +50,13 @@ def _judge(
     case: Element, gate: Gate, findings: list[Finding], accepted: list[Finding], unknown: list[Undecided]
 ) -> None:
     blocking = [each for each in findings if gate.blocks(each.severity)]
-    notes = [_account(each.severity, each) for each in findings if not gate.blocks(each.severity)]
-    notes += (_account("accepted", each) for each in accepted)
+    notes = [_account(each.severity, each, gate) for each in findings if not gate.blocks(each.severity)]
+    notes += (_account("accepted", each, gate) for each in accepted)
     doubts = [phrases.doubt(each) for each in unknown]
     if blocking:
         first = blocking[0]
         message = inert(first.message) + f" (and {len(blocking) - 1:,} more)" * (len(blocking) > 1)
-        accounts = [_account(each.severity, each) for each in blocking]
+        accounts = [_account(each.severity, each, gate) for each in blocking]
         _add(case, "failure", accounts, message=message, type=first.severity)
         notes += doubts
     elif unknown:
@@ -76,8 +76,8 @@ def _skipped(suite: Element, gate: Gate) -> None:
         _add(_case(suite, source), tag, reasons, message=reasons[0])
 
 
-def _account(label: str, finding: Finding) -> str:
-    return f"{label}: " + "\n".join(phrases.account(finding))
+def _account(label: str, finding: Finding, gate: Gate) -> str:
+    return f"{label}: " + "\n".join(phrases.account(finding, gate.positions))
 
 
 def _add(case: Element, tag: str, paragraphs: list[str], **attributes: str) -> None:

@@ -18,7 +18,7 @@ _LONGEST_LINE = 400
 def render(gate: Gate) -> str:
     sections = {
         "Findings": [
-            [inert(f"{each.severity}: {each.rule}"), *phrases.account(each)]
+            [inert(f"{each.severity}: {each.rule}"), *phrases.account(each, gate.positions)]
             for each in gravest_first(gate.findings)
         ],
         "Unknown": [

@@ -4,9 +4,11 @@ Every string returned for display is inert and on one line.
 """
 
 import os
+from collections.abc import Mapping
+from itertools import accumulate
 from pathlib import Path
 
-from otel_agentfail.model import Evidence, Finding, Skipped, Undecided
+from otel_agentfail.model import Evidence, Finding, Skipped, Step, Undecided
 from otel_agentfail.report.terminal import inert, place
 
 STDIN = "-"
@@ -40,11 +42,27 @@ def why(unknown: Undecided) -> str:
     return inert(_REASONS.get(unknown.reason, unknown.reason))
 
 
-def cited(finding: Finding, everything: bool = False) -> list[tuple[str, str, Evidence | None]]:
+def positions(steps: list[Step]) -> dict[str, str]:
+    """By span id, where each step is in a run that is one line of JSON. Empty for any other run."""
+    if any(step.at != steps[0].at for step in steps):
+        return {}
+    counts = accumulate(int(step.kind == "call") for step in steps)
+    return {
+        step.span_id: f"{'call' if step.kind == 'call' else 'after'} {count}"
+        for step, count in zip(steps, counts, strict=True)
+    }
+
+
+def cited(
+    finding: Finding, placed: Mapping[str, str], everything: bool = False
+) -> list[tuple[str, str, Evidence | None]]:
     """Where and what, for each piece of evidence. A long list keeps its two ends."""
+
+    def label(each: Evidence) -> str:
+        return f"line {each.line}" if each.line and each.source == finding.source else where(each)
+
     rows: list[tuple[str, str, Evidence | None]] = [
-        (f"line {e.line}" if e.line and e.source == finding.source else where(e), inert(e.summary), e)
-        for e in finding.evidence
+        (placed.get(each.span_id) or label(each), inert(each.summary), each) for each in finding.evidence
     ]
     if not everything and len(rows) > _MOST_EVIDENCE + 1:
         half = _MOST_EVIDENCE // 2
@@ -56,10 +74,10 @@ def advice(finding: Finding) -> str:
     return inert(" ".join(finding.advice.split()))
 
 
-def account(finding: Finding) -> list[str]:
+def account(finding: Finding, placed: Mapping[str, str] = {}) -> list[str]:
     """The whole finding, without the commands behind it."""
     lines = [inert(finding.message), f"at {where(finding)}"]
-    lines += (f"  {at}: {what}" for at, what, _ in cited(finding))
+    lines += (f"  {at}: {what}" for at, what, _ in cited(finding, placed))
     return [*lines, f"fix: {advice(finding)}"] if finding.advice else lines
 
 

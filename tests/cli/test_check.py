@@ -1,6 +1,7 @@
 import pytest
 
 from tests.running import EXAMPLE, agentfail, report
+from tests.stories.messages import chat_as_text_in_a_row
 from tests.transcripts import Transcript, unverified
 
 NO_PUSH = "id: no-push\nseverity: warning\nwhen: {program: git push, status: ok}\n"
@@ -84,3 +85,10 @@ def test_other_files_in_a_folder_do_not_fail_a_strict_gate_but_a_ruined_transcri
     assert agentfail("check", tmp_path, "--strict").returncode == 0
     (tmp_path / "run.jsonl").write_text("502 Bad Gateway")
     assert agentfail("check", tmp_path, "--strict").returncode == 2
+
+
+def test_a_run_that_is_one_line_is_cited_by_its_calls(tmp_path):
+    printed = agentfail("check", chat_as_text_in_a_row(tmp_path)).stdout
+    assert "call 2     edited src/app.py" in printed
+    assert "after 3    the turn ended" in printed
+    assert "line 1" not in printed

@@ -90,6 +90,8 @@ def complete(call: Call, item: Item) -> None:
         results.exited(call, item.exit_code)
     elif flagged or item.status == "failed":
         call.status = "error"
+    elif item.status not in (None, "", "completed"):
+        call.status = "unknown"
     elif call.kind != "shell" and (item.status == "completed" or item.success or result is not None):
         call.status = "ok"
     else:

@@ -50,7 +50,8 @@ def complete(call: Call, record: ToolCall) -> None:
     responses = [part.function_response for part in parts_of(record.result) if part.function_response]
     own = next((each.response for each in responses if each.id == call.id or len(responses) == 1), None) or {}
     error, shown = argument(own, "error"), _shown(record.result_display)
-    call.status = ENDINGS.get(record.status) or ("error" if error else "ok" if own else "unknown")
+    answered = bool(own) and not record.status
+    call.status = ENDINGS.get(record.status) or ("error" if error else "ok" if answered else "unknown")
     text = error or argument(own, "output") or text_of(record.result)
     masked = text.lstrip().startswith(_MASK)
     _unwrap(call, text or (shown if call.status != "ok" else ""))

@@ -177,6 +177,8 @@ def _gemini(made: Call, report: dict[str, Any]) -> None:
     made.background = made.kind == "shell" and text.startswith("Command moved to background")
     if report["status"] == "cancelled":
         made.status = "denied"
+    elif report["status"] != "success" and made.status == "ok":
+        made.status, made.exit_code = UNKNOWN, None
 
 
 def _claude(span: Record, asked: Request, details: list[Record], mapping: Mapping[str, Tool]) -> Call:

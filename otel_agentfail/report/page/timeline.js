@@ -26,7 +26,7 @@ function factTag(fact) {
   return el(`span.tag${tone}`, fact);
 }
 
-function stepItem([kind, status, name, text, facts, cause, subagent, line, second]) {
+function stepItem([kind, status, name, text, facts, cause, subagent, , second], place) {
   const [sign, word, tone] = statusOf(status);
   return withAttributes(el(`li.step.${kind}`,
     el("span.dim.small.number", elapsed(second)),
@@ -38,7 +38,17 @@ function stepItem([kind, status, name, text, facts, cause, subagent, line, secon
       facts && facts.split(", ").filter((fact) => fact !== name.toLowerCase()).map(factTag),
       text && el("code.text", text.replace(/\s*\n\s*/g, " \u21b5 ")),
       cause && el("p.small.error", cause)),
-    el("span.dim.small.number", line && `line ${line}`)), { tabindex: -1 });
+    el("span.dim.small.number", place)), { tabindex: -1 });
+}
+
+// Where each row is. In a run that is one line of JSON, only the count of calls can tell.
+function places(rows) {
+  const oneLine = rows.length > 1 && rows.every((row) => row[7] === rows[0][7]);
+  let calls = 0;
+  return rows.map(([kind, , , , , , , line]) => {
+    if (!oneLine) return line ? `line ${line}` : "";
+    return kind === "call" ? `call ${++calls}` : "";
+  });
 }
 
 // The whole run at a glance. It repeats the list, so assistive technology may skip it.
@@ -55,7 +65,8 @@ function strip(rows) {
 function drawRun(number) {
   const run = overview.runs[number];
   const { notes, marks, rows } = embedded(`data-${number}`);
-  const steps = rows.map(stepItem);
+  const where = places(rows);
+  const steps = rows.map((row, n) => stepItem(row, where[n]));
   const glance = strip(rows);
   const ticks = [...glance.children];
   const view = byId("run");
@@ -88,7 +99,7 @@ function drawRun(number) {
   function citation([row, role, summary]) {
     const text = summary || role;
     if (row === null) return el("li.dim", `${text} (not in this session)`);
-    const link = el("button.link", rows[row][7] ? `line ${rows[row][7]}: ${text}` : text);
+    const link = el("button.link", where[row] ? `${where[row]}: ${text}` : text);
     link.onclick = () => visit(row);
     return el("li", link);
   }

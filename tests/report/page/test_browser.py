@@ -11,6 +11,7 @@ from otel_agentfail.pipeline.paging import page_run
 from otel_agentfail.report.page import render
 from tests.programs import missing, require
 from tests.running import agentfail, report
+from tests.stories.messages import chat_as_text_in_a_row
 from tests.transcripts import START, Transcript, read, unverified
 
 HOSTILE = "</script><!--<script>window.hit=1</script><img src=x onerror=window.hit=1> $style"
@@ -55,6 +56,14 @@ def scanned(*arguments):
 
 def run_of(transcript, folder):
     return page_run(read(transcript.save(folder))[0], Judgement())
+
+
+def test_a_run_that_is_one_line_is_placed_by_its_calls(show, tmp_path):
+    page = show(scanned(chat_as_text_in_a_row(tmp_path)))
+    page.evaluate("location.hash = 'run-0'")
+    page.wait_for_selector("li.step")
+    places = page.locator("li.step.call > :last-child").all_inner_texts()
+    assert places == ["call 1", "call 2", "call 3"]
 
 
 def test_a_click_on_a_finding_lights_up_its_evidence(show, tmp_path):
