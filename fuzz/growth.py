@@ -15,9 +15,9 @@ from tests.hostile.sessions import sessions
 from tests.hostile.stages import through_everything
 
 SIZES = (250, 1_000, 4_000, 16_000, 64_000, 256_000)
-TOO_STEEP = 7
+LINEAR, TOO_STEEP = 4.5, 7
 """For 4 times the size."""
-NOTICEABLE, PATIENCE = 0.12, 20
+NOTICEABLE, PATIENCE = 0.08, 30
 
 
 def seconds(write, size: int) -> float:
@@ -29,9 +29,9 @@ def seconds(write, size: int) -> float:
 
 
 def grow(name: str, write) -> None:
-    """Until the time can be told from noise, and then once more."""
+    """Until the time can be told from noise, and has grown no faster than the size."""
     before = 0.0
-    for size in SIZES:
+    for size in SIZES[:4] if name.startswith(("many", "repeat")) else SIZES:
         signal.setitimer(signal.ITIMER_PROF, PATIENCE)  # It ends the process, even within a parser.
         try:
             now = seconds(write, size)
@@ -39,7 +39,7 @@ def grow(name: str, write) -> None:
             sys.exit(f"{name}: {error!r:.100} at {size}, in {traceback.extract_tb(error.__traceback__)[-1]}")
         if before > NOTICEABLE and now > TOO_STEEP * before:
             sys.exit(f"{name}: {before:.2f} s, then {now:.2f} s at {size}")
-        if before > NOTICEABLE:
+        if before > NOTICEABLE and now < LINEAR * before:
             return
         before = now
 

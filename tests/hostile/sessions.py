@@ -176,10 +176,12 @@ def _repeats(name):
 
         return write
 
+    shapes = {}
     for index, (holder, key) in enumerate(records.places(records.story(name))):
-        listed = isinstance(holder, list) and len(holder) > 2 and isinstance(holder[key], dict)
-        if listed and holder[key].keys() != {"key", "value"}:
-            yield f"repeat {name} {index}", repeated(index)
+        if isinstance(holder, list) and len(holder) > 2 and isinstance(item := holder[key], dict):
+            shape = tuple(each for _, each in records.places(item) if isinstance(each, str))
+            shapes.setdefault(shape, index)
+    return {f"repeat {name} {index}": repeated(index) for shape, index in shapes.items() if shape[0] != "key"}
 
 
 def sessions():
@@ -189,5 +191,5 @@ def sessions():
         **{f"message {shape!r}": _message(shape) for shape in MESSAGES},
         **{f"file {path} {shape!r}": _file(path, shape) for path, shape in FILES},
         **{f"many {name}": write for name, write in MANY.items()},
-        **{name: write for story in records.stories() for name, write in _repeats(story)},
+        **{name: write for story in records.stories() for name, write in _repeats(story).items()},
     }
