@@ -3,13 +3,15 @@
 import hashlib
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
+from itertools import compress
+from operator import not_
 
 from msgspec.structs import replace
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 from otel_agentfail import fields as registry
-from otel_agentfail.fields import CAPTURE_LEVELS, FIELDS, SEALED
+from otel_agentfail.fields import CAPTURE_LEVELS, FIELDS, SEALED, Field
 from otel_agentfail.model import UNKNOWN, AgentfailError, Fields, Finding, Step, Value
 from otel_agentfail.otlp import attributes as names
 from otel_agentfail.otlp import findings, strict, wire
@@ -97,7 +99,7 @@ class Encoder:
     def _shown(self, step: Step, name: str) -> str:
         """A text field as its attribute has it, so that a span's name and status reveal no more."""
         value = step.fields.get(name)
-        return str(self._public(name, value)) if value else ""
+        return str(self._public(FIELDS[name], value)) if value else ""
 
     def _position(self, step: Step, shift: int) -> bytes:
         attributes = _position(step, shift)
@@ -111,35 +113,26 @@ class Encoder:
     def _attributes(self, fields: Fields, place: int) -> bytes:
         parts = list(map(self._fields[place].__getitem__, fields.items()))
         if b"" in parts:
-            left_out = [name for name, part in zip(fields, parts, strict=True) if not part]
-            if unknown := tuple([name for name in left_out if name not in _CONTENT]):
-                parts.append(self._fields[place][names.UNKNOWN_FIELDS, unknown])
-            if withheld := tuple([name for name in left_out if name in _CONTENT]):
-                parts.append(self._fields[place][names.WITHHELD, withheld])
+            parts.append(_left_out(place, tuple(compress(fields, map(not_, parts)))))
         return b"".join(parts)
 
     def _field(self, place: int, name: str, value: Value) -> bytes:
         """Empty for a value that is withheld, or is unknown and of a type that cannot say so."""
-        if name in (names.UNKNOWN_FIELDS, names.WITHHELD):
-            return wire.attribute(place, name, value)
         field = FIELDS[name]
-        if isinstance(value, int | float):
-            return wire.attribute(place, field.attribute, value)
         if name in _CONTENT:
-            return (
-                wire.attribute(place, field.attribute, redact(str(value))[:_LONGEST_TEXT])
-                if self._content
-                else b""
-            )
-        if value == UNKNOWN and field.type is not str:
+            if not self._content:
+                return b""
+            value = redact(str(value))[:_LONGEST_TEXT]
+        elif value == UNKNOWN and field.type is not str:
             return b""
-        return wire.attribute(place, field.attribute, self._public(name, value))
+        elif isinstance(value, (str, tuple)):
+            value = self._public(field, value)
+        return wire.attribute(place, field.attribute, value)
 
-    def _public(self, name: str, value: Value) -> Value:
-        field = FIELDS[name]
+    def _public(self, field: Field, value: Value) -> Value:
         is_hidden = registry.is_private(field, value) or (self._strict and strict.hides(field, str(value)))
         if is_hidden and value != UNKNOWN:
-            value = self._sealed(value)
+            return self._sealed(value)
         return value[:_LONGEST_TEXT] if isinstance(value, str) else value
 
     def _sealed(self, value: Value) -> Value:
@@ -153,6 +146,15 @@ class Encoder:
         keyed = self._keyed.copy()
         keyed.update(text.encode("utf-8", "replace"))
         return SEALED + keyed.hexdigest()
+
+
+@lru_cache(maxsize=256)
+def _left_out(place: int, fields: tuple[str, ...]) -> bytes:
+    lists = {
+        names.UNKNOWN_FIELDS: tuple(name for name in fields if name not in _CONTENT),
+        names.WITHHELD: tuple(name for name in fields if name in _CONTENT),
+    }
+    return b"".join(wire.attribute(place, key, listed) for key, listed in lists.items() if listed)
 
 
 def _error(message: str) -> bytes:

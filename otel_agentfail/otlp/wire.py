@@ -12,7 +12,7 @@ from otel_agentfail.model import Value
 
 _SHORT: Final = [bytes((number,)) for number in range(0x80)]
 _SHORT_AND_MORE: Final = [bytes((number,)) for number in range(0x80, 0x100)]
-_INT64: Final = range(-(2**63), 2**63)
+_LARGEST: Final = 2**63 - 1
 _DOUBLE: Final = struct.Struct("<Bd").pack
 _FIXED64: Final = struct.Struct("<BQ").pack
 
@@ -35,7 +35,9 @@ def text(field: int, value: str) -> bytes:
 
 
 def time(field: int, nanoseconds: int) -> bytes:
-    return _FIXED64(field << 3 | 1, min(max(nanoseconds, 0), _INT64[-1]))
+    if not 0 <= nanoseconds <= _LARGEST:
+        nanoseconds = 0 if nanoseconds < 0 else _LARGEST
+    return _FIXED64(field << 3 | 1, nanoseconds)
 
 
 def key_value(key: str, value: Value) -> bytes:
@@ -61,7 +63,7 @@ def _any_value(value: Value) -> bytes:
     if isinstance(value, bool):
         return b"\x10\x01" if value else b"\x10\x00"
     if isinstance(value, int):
-        return b"\x18" + _varint((value if value in _INT64 else _INT64[-1]) % 2**64)
+        return b"\x18" + _varint(value % 2**64 if -_LARGEST - 1 <= value <= _LARGEST else _LARGEST)
     if isinstance(value, float):
         return _DOUBLE(4 << 3 | 1, value)
     return nested(5, b"".join([nested(1, _any_value(item)) for item in value]))

@@ -5,15 +5,18 @@ from collections.abc import Container, Iterable, Iterator
 from operator import attrgetter, itemgetter
 from typing import Any
 
+from msgspec.structs import asdict, replace
+
 from otel_agentfail.config import Config
 from otel_agentfail.facts.steps import Steps
-from otel_agentfail.model import Event, Place, Skipped, Step
+from otel_agentfail.model import Event, Outcome, Place, Skipped, Step, Turn
 from otel_agentfail.pipeline import files
 from otel_agentfail.pipeline.files import Source
 from otel_agentfail.pipeline.sources import Unit
 from otel_agentfail.readers.reader import Reader
 
 MOST_OPEN_FILES = 64
+_STRETCH = 2**20
 
 
 def read(unit: Unit, config: Config, skipped: list[Skipped]) -> Iterator[list[Step]]:
@@ -54,7 +57,28 @@ def new_reader(
 
 
 def _steps(reader: Reader[Any], records: Iterable[tuple[Any, Place]], config: Config) -> Iterator[Step]:
-    return filter(None, map(Steps(reader.session, config).of, _events(reader, records)))
+    """Reading and working out facts take turns in stretches, which keeps each in the processor's caches.
+
+    The reader runs ahead, so the facts get copies of what it may yet change.
+    """
+    session = replace(reader.session)
+    facts, stretch, end = Steps(session, config), list[Event](), _STRETCH
+    for event in _events(reader, records):
+        if reader.decoded > end or session != reader.session:
+            yield from filter(None, map(facts.of, stretch))
+            stretch, end = [], reader.decoded + _STRETCH
+            for name, value in asdict(reader.session).items():
+                setattr(session, name, value)
+        stretch.append(_as_of_now(event))
+    yield from filter(None, map(facts.of, stretch))
+
+
+def _as_of_now(event: Event) -> Event:
+    if isinstance(event, Turn):
+        return replace(event)
+    if isinstance(event, Outcome):
+        return replace(event, call=_as_of_now(event.call))
+    return replace(event, turn=event.turn and replace(event.turn))
 
 
 def without_replays(steps: Iterable[Step], seen: Container[str]) -> Iterator[Step]:

@@ -47,6 +47,8 @@ class Reader(ABC, Generic[R]):
         self.timeline = Timeline(self.session)
         self.skipped: list[Skipped] = []
         self.sidecar = sidecar
+        self.decoded = 0
+        """Bytes, so far."""
         self._decode = records.decoder(self.record_type).decode
 
     @staticmethod
@@ -83,6 +85,7 @@ class Reader(ABC, Generic[R]):
 
     def decode(self, line: bytes, at: Place) -> list[R]:
         """The records in a line. What cannot be saved is noted in `self.skipped`."""
+        self.decoded += len(line)
         try:
             return [self._decode(line)]
         except (ValueError, msgspec.DecodeError, RecursionError):
