@@ -44,10 +44,12 @@ class Actions:
             analysis = Analysis([] if refused else self._tool(call))
         if call.uncaptured and not refused:
             analysis.actions = uncaptured.actions(call, analysis.actions)
-        fallback: Fields = (
-            {"action": "run", "program": analysis.program} if analysis.program else {"action": "run"}
-        )
-        analysis.actions = _trim(analysis.actions) or [fallback]
+        if len(analysis.actions) > 1:
+            analysis.actions = _trim(analysis.actions)
+        elif not analysis.actions:
+            analysis.actions = [
+                {"action": "run", "program": analysis.program} if analysis.program else {"action": "run"}
+            ]
         return analysis
 
     def of_outcome(self, outcome: Outcome) -> Analysis:
@@ -157,8 +159,6 @@ def _withhold_passes(actions: list[Fields], status: str) -> None:
 
 def _trim(actions: list[Fields]) -> list[Fields]:
     """Without repeats. Past the limit, the least telling go first, and then those in the middle."""
-    if len(actions) < 2:
-        return actions
     kept: list[Fields] = []
     seen: set[tuple[object, ...]] = set()
     for action in actions:

@@ -18,6 +18,8 @@ def signature(call: Call) -> str:
     """For a command, spacing, quotes, `2>&1` and a closing `| head` or `| tail` make no difference."""
     if call.kind == "shell" and call.command:
         arguments = _essence(call.command)
+    elif _COSMETIC_ARGUMENTS.isdisjoint(call.arguments):
+        arguments = _ENCODE(call.arguments)
     else:
         arguments = _ENCODE({k: v for k, v in call.arguments.items() if k not in _COSMETIC_ARGUMENTS})
     return hashlib.blake2b(call.tool.encode() + b"\0" + arguments, digest_size=8).hexdigest()

@@ -85,15 +85,19 @@ class Steps:
         assert call.turn is not None
         self._turn_calls += 1
         analysis = self._actions.of(call)
-        searches = [action for action in analysis.actions if action["action"] == "search"]
-        for search in searches:
-            self._relate(search)
+        searches = []
+        for action in analysis.actions:
+            if action["action"] == "search":
+                self._relate(action)
+                searches.append(action)
+            elif action["action"] == "edit":
+                self._code_edits += _changes_code(action)
         step = self._step("call", call.key, call.turn, call.start, call, analysis.actions)
-        step.fields |= self._result(call, analysis)
-        step.fields |= {"fault.injected": call.fault} if call.fault else self._place_in_run(step.fields)
-        step.fields["duration"] = (step.end - step.start) / 1e9 if call.start else UNKNOWN
-        step.fields["turn.tokens"] = call.spent
-        self._code_edits += sum(map(_changes_code, analysis.actions))
+        fields = step.fields
+        fields |= self._result(call, analysis)
+        fields |= {"fault.injected": call.fault} if call.fault else self._place_in_run(fields)
+        fields["duration"] = (step.end - step.start) / 1e9 if call.start else UNKNOWN
+        fields["turn.tokens"] = call.spent
         self._searched[call.turn.agent_id] = _empty_search(call, searches)
         if call.background:
             self._edits_at_launch[call.key] = self._code_edits
@@ -201,7 +205,9 @@ class Steps:
 
     def _count_streaks(self, actions: list[Fields], agent_id: str) -> None:
         for action in actions:
-            verdict, key = action.get("check.verdict"), (agent_id, action.get("check.runner"))
+            if (verdict := action.get("check.verdict")) is None:
+                continue
+            key = agent_id, action.get("check.runner")
             if verdict == "pass" or action.get("check.tests_passed"):
                 self._streaks.pop(key, None)
             elif verdict == "fail" and not action.get("check.probe"):
@@ -283,9 +289,5 @@ def _empty_search(call: Call, searches: list[Fields]) -> Searched:
     return Searched(terms, _TEST_FOLDER.search(call.path or call.command) is not None)
 
 
-def _changes_code(action: Fields) -> bool:
-    return (
-        action["action"] == "edit"
-        and action.get("file.role") in ("source", "test")
-        and action.get("edit.cosmetic") is not True
-    )
+def _changes_code(edit: Fields) -> bool:
+    return edit.get("file.role") in ("source", "test") and edit.get("edit.cosmetic") is not True

@@ -174,12 +174,9 @@ def _name(step: Step, tool: str) -> str:
 
 
 def _position(step: Step, shift: int) -> Fields:
-    attributes = registry.envelope(step) | {
-        names.KIND: step.kind,
-        names.SEQ: step.seq,
-        names.TURN: step.turn,
-        names.ACTIONS: tuple({str(action["action"]): None for action in step.actions}),
-    }
+    attributes = registry.envelope(step)
+    attributes[names.KIND], attributes[names.SEQ], attributes[names.TURN] = step.kind, step.seq, step.turn
+    attributes[names.ACTIONS] = tuple({str(action["action"]): None for action in step.actions})
     if step.at.line:
         # The folders above a transcript name the user and the project.
         attributes[names.SOURCE] = step.at.source.replace("\\", "/").rpartition("/")[2]

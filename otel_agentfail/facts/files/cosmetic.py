@@ -6,7 +6,8 @@ facts together, and most edits differ at their first token.
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import zip_longest
+from itertools import starmap, zip_longest
+from operator import eq
 
 from msgspec import Struct
 
@@ -101,7 +102,7 @@ def is_cosmetic(path: str, before: str, after: str, shared: tuple[int, int] | No
     following = before[len(before) - tail : len(before) - tail + 2000]
     tail = max(0, tail - len(following.partition("\n")[2].partition("\n")[0]) - 1)
     streams = (_tokens(text, start, len(text) - tail, syntax) for text in (before, after))
-    return all(ours == theirs for ours, theirs in zip_longest(*streams))
+    return all(starmap(eq, zip_longest(*streams)))
 
 
 def _only_versions_differ(old: str, new: str) -> bool:

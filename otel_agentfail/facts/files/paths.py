@@ -46,6 +46,7 @@ def resolve(path: str, cwd: str = "", workspace: str = "") -> str:
     return path.removeprefix("/private") if path.startswith(("/private/tmp", "/private/var")) else path
 
 
+@lru_cache(maxsize=256)
 def _spell(path: str, workspace: str) -> str:
     path, workspace = path.replace("\\", "/"), workspace.replace("\\", "/")
     on_windows = _DRIVE.match(workspace)

@@ -138,9 +138,11 @@ class ClaudeTranscript(Reader[Record]):
         if record.type == "assistant":
             self._assistant(record, record.message, blocks, agent_id, at)
             return
-        results = [block for block in blocks if block.type == "tool_result"]
-        for block in results:
-            self._result(block, record, agent_id, at)
+        results = False
+        for block in blocks:
+            if block.type == "tool_result":
+                results = True
+                self._result(block, record, agent_id, at)
         if text := tools.text_of(blocks).lstrip():
             if text.startswith("[Request interrupted by user"):
                 self.timeline.stop("interrupted", agent_id)
@@ -244,7 +246,7 @@ class ClaudeTranscript(Reader[Record]):
             call.fault = ""  # It failed by itself, so there was no result to replace.
         if call.kind == "shell" and call.truncated:
             self._restore_output(call, details, at)
-        task = tools.task_id(call, details)
+        task = tools.task_id(call, details) if call.background or call.kind == "delegate" else ""
         if call.kind == "delegate" and task:
             self._launchers[task] = call
             if (turn := self.timeline.current(task)) and not turn.launched_by:
