@@ -65,7 +65,7 @@ def from_bytes(body: bytes, resource: Fields) -> Step | None:
     if kind not in ("call", "outcome"):
         take("cause", None)
     actions = []
-    for event in span.events[:]:
+    for event in span.events:
         if event.name == names.ACTION_EVENT:
             _take_others(action := _read(event.attributes))
             if "action" in action:

@@ -44,9 +44,11 @@ def dumps(request: ExportTraceServiceRequest) -> bytes:
 
 def to_request(document: Any) -> ExportTraceServiceRequest:
     """The request in parsed JSON, in any dialect met in practice. A list of requests is merged."""
-    request = ExportTraceServiceRequest()
     try:
-        for part in document if isinstance(document, list) else [document]:
+        if not isinstance(document, list):
+            return ExportTraceServiceRequest(**_read(ExportTraceServiceRequest.DESCRIPTOR, document, 0))
+        request = ExportTraceServiceRequest()
+        for part in document:
             request.MergeFrom(ExportTraceServiceRequest(**_read(request.DESCRIPTOR, part, 0)))
     except _MalformedError as error:
         place = ".".join(reversed(error.path[-8:])) or "the document"

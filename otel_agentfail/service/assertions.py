@@ -147,8 +147,7 @@ class _Check:
         if request.only_inline_rules:
             self._own = {}
         self._inline |= {rule.id: rule for rule in _parse(request.rules)}
-        unpacking.check_sizes(request.resource_spans)
-        self._spans.add(request.resource_spans)
+        self._spans.add(unpacking.checked(request.resource_spans)[0])
         return self._flush() if request.flush else []
 
     def finish(self) -> list[api.CheckResponse]:

@@ -89,7 +89,7 @@ class Engine:
 
         Returns how many were left out for their invalid ids.
         """
-        batch, invalid = unpacking.received(list(groups))
+        batch, invalid = unpacking.received(groups)
         if not batch:
             return invalid
         arrivals = [each.arrival for each in batch if each.arrival]
@@ -121,7 +121,7 @@ class Engine:
         """Raises `StoreError` if spans could not be stored now."""
         with self._transaction() as db:
             self._need_room(db)
-        self.store.note("engine", "probed", str(time.time()))
+        self.store.try_writing()
 
     def tick(self, now: float | None = None) -> None:
         """Do what is due by the clock. Call it about once a second."""

@@ -70,6 +70,8 @@ class Forwarder(threading.Thread):
         self._stopping = threading.Event()
         self._sender = Sender(destination, sleep=self._stopping.wait)
         self._failing = False
+        self._delivered: list[int] = []
+        """Entries that the store has yet to let go. On a full disk they must not be sent over and over."""
 
     def run(self) -> None:
         pause = _SHORTEST_PAUSE
@@ -78,7 +80,7 @@ class Forwarder(threading.Thread):
                 pause = _SHORTEST_PAUSE if self._drain() else min(2 * pause, _LONGEST_PAUSE)
             except StoreError as error:
                 _log.error("forwarding waits for the store", extra={"reason": str(error)})
-                pause = _LONGEST_PAUSE
+                pause = min(4 * pause, _LONGEST_PAUSE)
 
     def stop(self, seconds: float) -> None:
         """What is not delivered by then waits for the next start."""
@@ -91,6 +93,7 @@ class Forwarder(threading.Thread):
 
     def _drain(self) -> bool:
         """False if the backend is not taking spans."""
+        self._delete_delivered()
         while not self._stopping.is_set() and (batch := self._next()):
             session, numbers, request = batch
             delivery = self._sender.send(request, {CONVERSATION_HEADER: session})
@@ -99,16 +102,21 @@ class Forwarder(threading.Thread):
                     _log.warning("the backend is unavailable; spans wait", extra={"reason": delivery.message})
                 self._failing = True
                 return False
-            with self._store.writing() as db:
-                db.executemany("DELETE FROM outbox WHERE id = ?", ((number,) for number in numbers))
             self.spans.update(accepted=delivery.accepted, rejected=delivery.rejected)
             if delivery.rejected:
                 extra = {"spans": delivery.rejected, "session": session, "reason": delivery.message}
                 _log.error("the backend rejected spans", extra=extra)
             elif self._failing:
                 _log.info("the backend is back")
-            self._failing = False
+            self._failing, self._delivered = False, numbers
+            self._delete_delivered()
         return True
+
+    def _delete_delivered(self) -> None:
+        if self._delivered:
+            with self._store.writing() as db:
+                db.executemany("DELETE FROM outbox WHERE id = ?", ((number,) for number in self._delivered))
+            self._delivered = []
 
     def _next(self) -> tuple[str, list[int], ExportTraceServiceRequest] | None:
         """The oldest entry, with as many later ones of its session as fit. Protobuf merges by joining."""

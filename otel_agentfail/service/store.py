@@ -17,6 +17,7 @@ from otel_agentfail.model import AgentfailError
 VERSION = 1
 FILE_NAME = "engine.db"
 _PRUNED_AT_ONCE = 50
+_PROBE = 2 * 2**20
 _UNDECODABLE = (DecodeError, json.JSONDecodeError, msgspec.DecodeError, UnicodeDecodeError)
 
 
@@ -86,6 +87,14 @@ class Store:
         with self.reading() as db, db:
             db.execute("BEGIN")
             yield db
+
+    def try_writing(self) -> None:
+        """As much as a usual request brings, since a full disk still has room for a few bytes."""
+        with self.reading() as db:
+            db.execute("PRAGMA wal_checkpoint").fetchall()  # So that the log's room can be used again.
+            with self.writing():
+                db.execute("REPLACE INTO notes VALUES ('engine', 'probed', zeroblob(?))", (_PROBE,))
+                db.execute("DELETE FROM notes WHERE subject = 'engine' AND key = 'probed'")
 
     def size(self) -> int:
         """The bytes in use."""

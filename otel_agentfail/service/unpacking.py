@@ -5,7 +5,8 @@ Size alone does not: two bytes make a span or a value, which takes a hundred in 
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from typing import Any, Final
 
@@ -65,36 +66,36 @@ def from_json(body: bytes) -> ExportTraceServiceRequest:
     """Of one JSON document, or of several, as in a file that `export` wrote."""
     if sum(map(body.count, b"{[,")) > MOST_PARTS:
         raise _too_many(MOST_PARTS, "brackets and commas")
-    request = ExportTraceServiceRequest()
     try:
-        for document in _documents(body):
-            request.MergeFrom(to_request(document))
+        return to_request(_parsed(body))
     except RecursionError:
         raise RefusalError("malformed", "The body is no OTLP trace request: nested too deeply") from None
     except (ValueError, AgentfailError) as error:
         raise RefusalError("malformed", f"The body is no OTLP trace request: {error}") from None
-    return request
 
 
-def check_sizes(groups: Iterable[ResourceSpans]) -> int:
-    """Returns the number of spans."""
-    count = repeated = 0
+def checked(groups: Iterable[ResourceSpans]) -> tuple[list[ResourceSpans], int]:
+    """The groups, if they are within the limits, and the number of their spans."""
+    kept: list[ResourceSpans] = []
+    count = scopes = repeated = 0
     for group in groups:
+        kept.append(group)
+        if (scopes := scopes + max(len(group.scope_spans), 1)) > MOST_SPANS:
+            raise _too_many(MOST_SPANS, "resources or scopes")
         shared = group.resource.ByteSize() + len(group.schema_url)
         for scope in group.scope_spans:
-            if spans := len(scope.spans):
-                count += spans
-                repeated += spans * (shared + scope.scope.ByteSize() + len(scope.schema_url))
-            if count > MOST_SPANS:
+            if (count := count + len(scope.spans)) > MOST_SPANS:
                 raise _too_many(MOST_SPANS, "spans")
+            repeated += len(scope.spans) * (shared + scope.scope.ByteSize() + len(scope.schema_url))
     if repeated > MOST_REPEATED:
         raise _too_many(MOST_REPEATED, "bytes of resources, counted once for each span")
-    return count
+    return kept, count
 
 
-def received(groups: Sequence[ResourceSpans]) -> tuple[list[Received], int]:
+def received(groups: Iterable[ResourceSpans]) -> tuple[list[Received], int]:
     """The spans whose ids are valid, and how many others there were."""
-    count, batch = check_sizes(groups), []
+    groups, count = checked(groups)
+    batch = []
     for group in groups:
         fields = stored.resource_fields(resource := group.resource.SerializeToString())
         for scope in group.scope_spans:
@@ -114,14 +115,19 @@ def _too_many(most: int, what: str) -> RefusalError:
     return RefusalError("too_large", f"The request has over {most:,} {what}. Send smaller batches.")
 
 
-def _documents(body: bytes) -> Iterator[Any]:
-    try:
-        yield msgspec.json.decode(body)
-    except (ValueError, msgspec.DecodeError):  # The slow parser also takes half of a surrogate pair.
-        text, position = body.decode(errors="replace"), 0
-        while (gap := _BETWEEN.match(text, position)) and gap.end() < len(text):
-            document, position = _LENIENT.raw_decode(text, gap.end())
-            yield document
+def _parsed(body: bytes) -> Any:
+    with suppress(ValueError, msgspec.DecodeError):
+        return msgspec.json.decode(body)
+    # This parser is slower, but takes half of a surrogate pair, and one document after another.
+    text, position, parts = body.decode(errors="replace"), 0, list[Any]()
+    while (gap := _BETWEEN.match(text, position)) and gap.end() < len(text):
+        document, position = _LENIENT.raw_decode(text, gap.end())
+        if not isinstance(document, dict | list):
+            return document
+        parts += document if isinstance(document, list) else [document]
+        if len(parts) > MOST_SPANS:
+            raise _too_many(MOST_SPANS, "documents")
+    return parts
 
 
 def _spend(body: bytes, position: int, end: int, descriptor: Any, budget: int, depth: int = 0) -> int:

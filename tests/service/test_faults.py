@@ -2,9 +2,11 @@
 
 import os
 import random
+import resource
 import signal
 import sqlite3
 import stat
+import threading
 import time
 from contextlib import closing
 from datetime import UTC, datetime
@@ -15,6 +17,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from otel_agentfail.model import AgentfailError
 from otel_agentfail.service.store import Store
 from tests import receivers
+from tests.receivers import SUCCESS, Answer
 from tests.running import EXAMPLE, agentfail, engine, eventually
 from tests.service.calls import get, linux, post
 from tests.service.engines import FOREVER, Local, spans_of
@@ -95,6 +98,29 @@ def test_another_programs_database_is_left_alone(tmp_path):
     overwrite(tmp_path / "engine.db", "CREATE TABLE theirs (a)")
     with pytest.raises(AgentfailError, match="another program's database"):
         Store(tmp_path)
+
+
+@linux
+def test_on_a_full_disk_the_engine_is_not_ready_and_sends_nothing_twice(tmp_path):
+    path, rest = half_filled(tmp_path)
+    is_up, limit = threading.Event(), resource.RLIMIT_FSIZE
+    with (
+        receivers.http_sink(then=lambda _: SUCCESS if is_up.is_set() else Answer(503)) as sink,
+        engine("--state-dir", path.parent, "--endpoint", sink.endpoint) as served,
+    ):
+        usual = resource.prlimit(served.process.pid, limit)
+        resource.prlimit(served.process.pid, limit, (os.stat(f"{path}-wal").st_size, usual[1]))
+        is_up.set()
+        eventually(lambda: "forwarding waits for the store" in served.log.read_text())
+        assert post(served, body(rest)).status == 503
+        resource.prlimit(served.process.pid, limit, (2**19, usual[1]))
+        time.sleep(1)
+        assert get(served, "/readyz") == 503
+        resource.prlimit(served.process.pid, limit, usual)
+        eventually(lambda: get(served, "/readyz") == 200)
+        assert post(served, body(rest)).status == 200
+        eventually(lambda: not served.metric("agentfail_outbox_spans"))
+    assert len({span.span_id for span in sink.spans}) == len(sink.spans) == 10 + len(rest) + 5
 
 
 @linux

@@ -135,6 +135,8 @@ def test_too_many_spans_or_copies_of_a_resource_are_refused(tmp_path):
     local, large = Local(tmp_path), {"attributes": [attributes.pair("a", "x" * 2**20)]}
     with pytest.raises(RefusalError, match="over 50,000 spans"):
         local.engine.ingest([ResourceSpans(scope_spans=[{"spans": [{}] * 25_001}])] * 2)
+    with pytest.raises(RefusalError, match="over 50,000 resources or scopes"):
+        local.engine.ingest([ResourceSpans(scope_spans=[{}] * 50_000), ResourceSpans()])
     with pytest.raises(RefusalError, match="bytes of resources"):
         local.engine.ingest([ResourceSpans(resource=large, scope_spans=[{"spans": [{}] * 200}])])
 
