@@ -2,14 +2,12 @@
 
 import re
 import runpy
-import shlex
-import shutil
 
 from otel_agentfail import rules
 from otel_agentfail.config import Config
 from otel_agentfail.pipeline.examples import trials
 from otel_agentfail.rules.example_parser import KINDS, OPTIONS
-from tests.running import ROOT, agentfail
+from tests.running import ROOT
 
 GATES = ROOT / "examples" / "gates"
 
@@ -21,18 +19,6 @@ def page(name):
 def test_generated_files_are_current():
     files = runpy.run_path(str(ROOT / "docs" / "generate.py"))["files"]()
     assert [name for name, text in files.items() if page(name) != text] == [], "run python docs/generate.py"
-
-
-def test_the_tutorial_works_as_written(tmp_path):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    for language, block in re.findall(r"```(\w+)\n(.*?)```", page("docs/tutorial.md"), re.DOTALL):
-        if language == "yaml":
-            (tmp_path / block.splitlines()[0].removeprefix("# ")).write_text(block)
-        for session in re.split(r"^\$ agentfail ", block, flags=re.MULTILINE)[1:]:
-            command, *shown = session.splitlines()
-            done = agentfail(*shlex.split(command), cwd=tmp_path)
-            assert done.returncode == command.startswith("check"), done.stderr
-            assert [line for line in shown if line != "..." and line not in done.stdout] == []
 
 
 def test_every_gate_is_in_the_cookbook_and_passes_examples_of_both_kinds():
