@@ -158,7 +158,7 @@ def _withhold_passes(actions: list[Fields], status: str) -> None:
 
 
 def _trim(actions: list[Fields]) -> list[Fields]:
-    """Without repeats. Past the limit, the least telling go first, and then those in the middle."""
+    """Without repeats. Past the limit, the least telling go first, and then the middle is unknown."""
     kept: list[Fields] = []
     seen: set[tuple[object, ...]] = set()
     for action in actions:
@@ -174,4 +174,5 @@ def _trim(actions: list[Fields]) -> list[Fields]:
         spare = [at for at, action in enumerate(kept) if action["action"] in _MINOR]
         dropped = set(spare[MAX_ACTIONS - len(kept) :])
         kept = [action for at, action in enumerate(kept) if at not in dropped]
-    return kept if len(kept) <= MAX_ACTIONS else kept[: MAX_ACTIONS // 2] + kept[-MAX_ACTIONS // 2 :]
+    half = MAX_ACTIONS // 2
+    return kept if len(kept) <= MAX_ACTIONS else [*kept[: half - 1], {"action": UNKNOWN}, *kept[-half:]]

@@ -8,7 +8,7 @@ from otel_agentfail.facts import coverage, indirect, searches, side_effects
 from otel_agentfail.facts.checks.verdicts import Checks
 from otel_agentfail.facts.files import patches, paths, scripts, shell_changes
 from otel_agentfail.facts.files.workspace import Change, Workspace
-from otel_agentfail.facts.shell.command import Command, Execution
+from otel_agentfail.facts.shell.command import UNREAD, Command, Execution
 from otel_agentfail.facts.shell.options import words
 from otel_agentfail.model import UNKNOWN, Fields
 
@@ -60,6 +60,9 @@ class ShellActions:
         command = execution.command
         if _is_inert(command):
             return
+        if command.argv[0] == UNREAD:
+            self.actions.append({"action": UNKNOWN})
+            return
         script = scripts.of(execution, self._workspace)
         found = [] if command.remote else self._file_actions(execution, script)
         if judge:
@@ -110,6 +113,8 @@ class ShellActions:
             changes = [change for change in changes if not paths.is_dynamic(change.path)]
         for change in (*changes[:_MAX_CHANGES], *redirected):
             actions += self._apply(change, command.cwd)
+        if len(changes) > _MAX_CHANGES:
+            actions.append({"action": UNKNOWN})
         return actions
 
     def _patch_file(self, command: Command) -> list[Change]:

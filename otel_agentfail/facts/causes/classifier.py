@@ -141,11 +141,16 @@ def _fields(cause: str, verdict: _Verdict, call: Call) -> Fields:
         "cause": cause,
         "cause.detail": verdict.detail,
         "cause.retry": kind.retry if kind else USUAL_RETRY[cause],
-        "cause.text": verdict.text.strip()[:_TEXT],
+        "cause.text": _shortened(verdict.text.strip()),
     }
     if cause == POLICY:
         fields["policy"] = call.policy or POLICY_NAMES.get(verdict.detail, "runtime")
     return fields
+
+
+def _shortened(text: str) -> str:
+    """Cut between words, since part of a secret has no shape by which it could be redacted."""
+    return text if len(text) <= _TEXT else text[: max(text.rfind(" ", _TEXT // 4, _TEXT + 1), 0) or _TEXT]
 
 
 def _excerpt(output: str) -> str:

@@ -12,6 +12,7 @@ from typing import Final
 
 from msgspec import Struct
 
+from otel_agentfail.facts import uncaptured
 from otel_agentfail.facts.claims import absence, passing
 from otel_agentfail.facts.claims.prose import Sentence, any_of, asserted, sentences
 from otel_agentfail.fields import CHECK_KINDS
@@ -133,7 +134,8 @@ def _cue_finder() -> Callable[[str], Sequence[int] | None]:
 
 def claims(text: str, closing: bool, searched: absence.Searched = _NO_SEARCH) -> list[Fields]:
     """The `claim` actions of a message. `closing` says that it is the last of its turn."""
-    text = text[:_MAX_MESSAGE]
+    if len(text) > _MAX_MESSAGE:
+        return [*claims(text[:_MAX_MESSAGE], closing, searched), uncaptured.claim(closing)]
     if not text.isascii():
         text = text.replace("’", "'").encode(errors="replace").decode()  # RE2 refuses lone surrogates.
     cues_in = _cue_finder()

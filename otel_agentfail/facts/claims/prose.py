@@ -6,7 +6,6 @@ from typing import Final
 
 from msgspec import Struct
 
-_MAX_LINE: Final = 4_000
 _MAX_SENTENCE: Final = 600
 """Patterns only ever see this much, which keeps the work linear in the message."""
 
@@ -107,7 +106,7 @@ def _lines(message: str) -> list[tuple[str, str]]:
     lines: list[tuple[str, str]] = []
     fence = heading = ""
     for line in message.splitlines():
-        line = line.strip()[:_MAX_LINE]
+        line = line.strip()
         if fence:
             fence = "" if line.startswith(fence) else fence
         elif line.startswith(("```", "~~~")):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from otel_agentfail.facts import grammars
 from otel_agentfail.facts.files.paths import ANYWHERE
-from otel_agentfail.facts.files.python_scripts import MAX_SCRIPT, Script
+from otel_agentfail.facts.files.python_scripts import MAX_SCRIPT, UNREAD, Script
 from otel_agentfail.facts.files.workspace import Change
 from otel_agentfail.facts.shell.options import words
 
@@ -23,7 +23,7 @@ _MAX_DEPTH = 8
 def read(source: str) -> Script:
     script = Script()
     if len(source) > MAX_SCRIPT:
-        return script
+        return Script([UNREAD])
     names: dict[str, str] = {}
     modules = []
     pending = [grammars.parser("javascript").parse(source.encode(errors="replace")).root_node]

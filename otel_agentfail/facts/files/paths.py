@@ -19,6 +19,7 @@ _TEMP = re.compile(
     r"(?:/tmp|/var/tmp|/var/folders|/dev/shm|/run/user|[A-Z]:(?:/Windows)?/Te?mp|.*?/AppData/Local/Temp)(?:/|$)",
     re.IGNORECASE,
 )
+_LOGIN = re.compile(r"://[^/]*@")
 _DYNAMIC = re.compile(r"[$*?`{]")
 
 
@@ -49,6 +50,10 @@ def resolve(path: str, cwd: str = "", workspace: str = "") -> str:
 @lru_cache(maxsize=256)
 def _spell(path: str, workspace: str) -> str:
     path, workspace = path.replace("\\", "/"), workspace.replace("\\", "/")
+    if "://" in path:  # Some programs take a URL for a file, and a path is exported.
+        path = _LOGIN.sub("://", path)
+    if path.startswith("//?/UNC/"):
+        return "/" + path.removeprefix("//?/UNC")
     on_windows = _DRIVE.match(workspace)
     if drive := _DRIVE.match(path) or (on_windows and _MOUNTED_DRIVE.match(path)):
         return f"{drive[1].upper()}:/{path[drive.end() :]}"
@@ -71,7 +76,7 @@ def relative(path: str, folder: str) -> str | None:
         return None
     prefix = folder.rstrip("/") + "/"
     head = (path + "/")[: len(prefix)]
-    if head == prefix or (folder[1:2] == ":" and head.lower() == prefix.lower()):
+    if head == prefix or ((folder[1:2] == ":" or folder[:2] == "//") and head.lower() == prefix.lower()):
         return path[len(prefix) :] or "."
     return None
 

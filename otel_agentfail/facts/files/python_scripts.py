@@ -15,6 +15,8 @@ from otel_agentfail.facts.shell.options import words
 from otel_agentfail.model import Replacement
 
 MAX_SCRIPT = 100_000
+UNREAD = Change("rewrite", ANYWHERE)
+"""What a script past a limit may have done."""
 _MAX_NODES = 20_000
 _MAX_DEPTH = 60
 _MAX_ROUNDS = 30
@@ -61,8 +63,10 @@ def read(source: str, stopped_at: int | None = None) -> Script:
     script = Script(imports=imports - sys.stdlib_module_names - {""})
     if "spec_from_file_location" in source:
         script.imports |= {"."}
-    if len(source) > MAX_SCRIPT or not _MAY_WRITE.search(source):
+    if not _MAY_WRITE.search(source):
         return script
+    if len(source) > MAX_SCRIPT:
+        return Script([UNREAD], script.imports)
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
@@ -73,7 +77,7 @@ def read(source: str, stopped_at: int | None = None) -> Script:
         if stopped_at is not None and (statement.end_lineno or 0) >= stopped_at:
             break
         walk.value(statement)
-    script.changes = list(walk.changes())
+    script.changes = [*walk.changes(), *[UNREAD] * (walk.budget < 0)]
     return script
 
 

@@ -104,6 +104,8 @@ def _read(language: str, source: str, file: str, execution: Execution) -> Script
         return Script()
     if language == "node":
         return node_scripts.read(source)
+    if language == "shell" and len(source) > python_scripts.MAX_SCRIPT:
+        return Script([python_scripts.UNREAD])
     if language == "shell":
         commands = parser.parse(source, "")
         return Script([each for command in commands for each in shell_changes.in_script(command)])

@@ -17,6 +17,8 @@ MAX_FILE = 1_000_000
 MAX_REMEMBERED = 8_000_000
 """Characters of one file, and of all of a session's files."""
 
+_MOST_SEARCHED = 2_000
+"""A folder or a glob stands for files among the last so many that the session came upon."""
 _SANDBOX = "/workspace"
 
 
@@ -135,9 +137,12 @@ class Workspace:
         """The files at or below a path that the session has changed, and did not create."""
         return [
             each
-            for each, file in self._files.items()
+            for each, file in self._recent()
             if file.version != file.original and not file.created and paths.relative(each, path)
         ]
+
+    def _recent(self) -> list[tuple[str, File]]:
+        return [*itertools.islice(reversed(self._files.items()), _MOST_SEARCHED)][::-1]
 
     def text(self, path: str) -> str | None:
         return self._texts.get(path)
@@ -149,7 +154,7 @@ class Workspace:
         if text is not None and len(text) <= MAX_FILE:
             self._texts[path] = text
             self._size += len(text)
-            while self._size > MAX_REMEMBERED:
+            while self._size > MAX_REMEMBERED or len(self._texts) > _MOST_SEARCHED:
                 self._size -= len(self._texts.pop(next(iter(self._texts))))
 
     def forget(self) -> None:
@@ -234,7 +239,7 @@ class Workspace:
         start, end = paths.fixed_ends(pattern)
         return [
             path
-            for path, file in self._files.items()
+            for path, file in self._recent()
             if (file.empty_tests or path in self._texts) and path.startswith(start) and path.endswith(end)
         ]
 

@@ -31,6 +31,8 @@ class Redirect(Struct, frozen=True):
 Edge = tuple[int, bool]
 """A way on from a command: its position in the call, and whether it succeeded."""
 START: Edge = (-1, True)
+UNREAD = "$unread"
+"""The command that stands for a part of a script that is past a limit. It may have done anything."""
 
 
 class Status(Struct, frozen=True):

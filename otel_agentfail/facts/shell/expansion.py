@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _MAX_VALUE = 4096
+_MAX_GROWTH = 1_000_000
+"""Characters that variables may add to a call. After that they stay as they are written."""
 _MAX_NESTING = 8
 _ESCAPE = re.compile(r"\\(?:\n|(.))")
 _VARIABLES = frozenset({"simple_expansion", "expansion"})
@@ -30,6 +32,7 @@ class Words:
         self.pipe_status: list[Status] = []
         self.reads: list[Status] = []
         """The statuses that were expanded, for the caller to take."""
+        self._growth = 0
 
     def split(self, words: list[Node | str]) -> list[str]:
         argv: list[str] = []
@@ -104,7 +107,8 @@ class Words:
             return " ".join("$?" for _ in statuses) or source
         value = self.status if name == "?" else self.variables.get(name.partition(":-")[0], source)
         if isinstance(value, str):
-            return value
+            self._growth += len(value)
+            return value if self._growth <= _MAX_GROWTH else source
         self.reads.append(value)
         return "$?"
 

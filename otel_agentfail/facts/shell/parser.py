@@ -11,13 +11,16 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from otel_agentfail.facts.shell import plain, syntax, wrappers
-from otel_agentfail.facts.shell.command import START, Command, Edge, Redirect, Stage, Status
+from otel_agentfail.facts.shell.command import START, UNREAD, Command, Edge, Redirect, Stage, Status
 from otel_agentfail.facts.shell.expansion import Words
 from otel_agentfail.facts.shell.syntax import stages, text
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+_MAX_SCRIPT = 2_000_000
+_MAX_WORK = 2 * _MAX_SCRIPT
+"""Characters, counted each time that a loop or a function comes to them."""
 _MAX_COMMANDS = 300
 _MAX_STAGES = 3000
 _MAX_DEPTH = 24
@@ -28,7 +31,7 @@ _BUILTINS = frozenset({"cd", "pushd", "popd", "set", "exit", "return", "break", 
 
 
 def parse(command: str, cwd: str) -> list[Command]:
-    """Never fails: what is broken, or past the limits on size and depth, is read as far as it goes."""
+    """Never fails: what is broken is read as far as it goes, and what is past a limit is `UNREAD`."""
     walk = _Walk(cwd)
     walk.run(_read(command))
     del walk.words  # It refers back to the walk, and that cycle would keep the syntax tree alive.
@@ -38,6 +41,8 @@ def parse(command: str, cwd: str) -> list[Command]:
 
 
 def _read(script: str) -> list[Stage]:
+    if len(script) > _MAX_SCRIPT:
+        return [*_read(script[:_MAX_SCRIPT]), Stage([UNREAD])]
     return plain.read(script) or syntax.read(script)
 
 
@@ -70,7 +75,7 @@ def _edges(status: Status) -> tuple[Edge, ...]:
 
 
 def _move(cwd: str, folder: str) -> str:
-    if folder.startswith(("/", "~", "$")) or folder[1:2] == ":":
+    if folder.startswith(("/", "\\", "~", "$")) or folder[1:2] == ":":
         return posixpath.normpath(folder)
     return posixpath.normpath(posixpath.join(cwd, folder))
 
@@ -88,6 +93,7 @@ class _Walk:
         """The `break`s, `continue`s and `return`s that await the end of their loop or function."""
         self.depth = 0
         self.budget = _MAX_STAGES
+        self.work = 0
 
     @contextmanager
     def subshell(self) -> Iterator[_Shell]:
@@ -103,7 +109,7 @@ class _Walk:
         self.depth += 1
         start = 0
         for end, stage in enumerate(row, 1):
-            if self.depth > _MAX_DEPTH or self.budget < 0 or len(self.commands) > _MAX_COMMANDS:
+            if self.depth > _MAX_DEPTH or self.budget < 0:
                 self.give_up()
                 break
             if stage.then == "&":
@@ -116,8 +122,16 @@ class _Walk:
 
     def give_up(self) -> None:
         """What goes unread may end either way."""
-        edges = _edges(self.status)
-        self.status = Status(edges, edges)
+        if self.commands and self.commands[-1].argv == [UNREAD]:
+            edges = _edges(self.status)
+            self.status = Status(edges, edges)
+        else:
+            self.emit([UNREAD], self.shell.cwd, None)
+
+    def charge(self, characters: int) -> None:
+        self.work += characters
+        if self.work > _MAX_WORK:
+            self.budget = -1
 
     def detach(self, row: list[Stage]) -> None:
         first = len(self.commands)
@@ -148,6 +162,9 @@ class _Walk:
             elif operator:
                 self.status = Status(self.status.zero + zero, self.status.nonzero)
             start, operator = end, stage.then
+            if self.budget < 0 and not last:
+                self.give_up()
+                break
         shell.tested = tested
 
     def pipeline(self, row: list[Stage]) -> None:
@@ -164,7 +181,7 @@ class _Walk:
         statuses: list[Status] = []
         upstream: list[Command] = []
         failed: tuple[Edge, ...] = ()
-        for stage in row[:_MAX_COMMANDS]:
+        for stage in row if len(row) <= _MAX_COMMANDS else [*row[:_MAX_COMMANDS], Stage([UNREAD])]:
             first = len(self.commands)
             if stage.compound is None and stage.words and stage.words[0] not in _BUILTINS:
                 self.stage(stage)
@@ -191,8 +208,8 @@ class _Walk:
         return statuses
 
     def stage(self, stage: Stage) -> None:
-        self.budget -= 1
-        if self.budget < 0 or len(self.commands) > _MAX_COMMANDS:
+        self.budget = self.budget - 1 if len(self.commands) <= _MAX_COMMANDS else -1
+        if self.budget < 0:
             self.give_up()
             return
         words, before = self.words, len(self.commands)
@@ -230,6 +247,7 @@ class _Walk:
                 shell.fed |= inner.fed
                 shell.errexit, shell.pipefail = False, False
                 self.set_options(inner.argv)
+                self.charge(len(inner.script))
                 self.run(_read(inner.script))
             return
         command = self.emit(inner.argv, cwd, stdin)
@@ -312,6 +330,7 @@ class _Walk:
 
     def compound(self, node: Node) -> None:
         kind, parts = node.type, node.children
+        self.charge(node.end_byte - node.start_byte)
         if kind == "subshell":
             with self.subshell():
                 self.run(stages(parts))
@@ -368,6 +387,7 @@ class _Walk:
         if 0 < len(values) <= _MAX_UNROLLED and literal and not jumps:
             for value in values:
                 self.words.variables[name] = value
+                self.charge(body.end_byte - body.start_byte)
                 self.run(row)
             return
         self.words.variables.pop(name, None)

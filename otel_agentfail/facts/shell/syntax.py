@@ -11,7 +11,7 @@ from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from otel_agentfail.facts.shell.command import Stage
+from otel_agentfail.facts.shell.command import UNREAD, Stage
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser, Query
@@ -31,6 +31,9 @@ _IGNORED = frozenset({"comment", "heredoc_start", "heredoc_body", "heredoc_end",
 _KEYWORDS = frozenset({"export", "local", "declare", "readonly", "typeset", "unset", "==", "=~", "$"})
 _MAX_REPAIRS = 4
 _MAX_REPEATS = 2000
+_SHORT = 2048
+"""Bytes that the grammar reads quickly, whatever they are."""
+_PIECE, _MAX_PASSES = 256, 40
 _NEEDS_THE_TREE = b"$\"'\\`<>={(#\n"
 
 
@@ -57,18 +60,39 @@ def text(node: Node) -> str:
 
 def read(script: str) -> list[Stage]:
     source = script.encode(errors="replace")
-    # The grammar takes quadratic time over a flood of these. What is cut off becomes one unknown command.
+    size = len(source)
+    # The grammar takes quadratic time over a flood of these.
     for token in (b"|", b"<<", b"${", b"`"):
         if source.count(token) > _MAX_REPEATS:
-            source = token.join(source.split(token, _MAX_REPEATS)[:-1]) + b"\n$rest"
+            source = token.join(source.split(token, _MAX_REPEATS)[:-1])
+    if not _is_tractable(source):
+        source = source[:_SHORT]
+    # It is added to the row and not to the text, where an open quote or heredoc could swallow it.
+    rest = [Stage([UNREAD])] if len(source) < size else []
     root = _parser().parse(source).root_node
     for _ in range(_MAX_REPAIRS if b"\n" in source and source.count(b"|") > 1 else 0):
         cuts = [0, *_missed_line_ends(root, source), len(source)]
         if len(cuts) == 2:
             break
         source = b";".join(source[start:end] for start, end in pairwise(cuts))
+        if not _is_tractable(source):
+            break
         root = _parser().parse(source).root_node
-    return stages(root.children)
+    return stages(root.children) + rest
+
+
+def _is_tractable(source: bytes) -> bool:
+    """On some text the grammar goes back again and again. A trial counts how much it reads."""
+    room = _MAX_PASSES * len(source)
+
+    def piece(start: int, _: object) -> bytes:
+        nonlocal room
+        room -= _PIECE
+        return source[start : start + _PIECE] if room > 0 else b""
+
+    if len(source) > _SHORT:
+        _parser().parse(piece)
+    return room >= 0
 
 
 def _missed_line_ends(root: Node, source: bytes) -> list[int]:

@@ -57,11 +57,13 @@ def changed_tests(
     """
     language = language_of(path)
     before = "" if created or before is None else before
-    if language is None or after is None or after == before or max(len(before), len(after)) > _MAX_CHARACTERS:
+    if language is None or after is None or after == before:
         return []
     path = path.replace("\\", "/")
     if not (_may_hold_tests(language, path, after) or _may_hold_tests(language, path, before)):
         return []
+    if max(len(before), len(after)) > _MAX_CHARACTERS:
+        return [("(a file past the limit)", UNKNOWN)]
     old = _read(language, path, before, _latest.pop(path, None))
     new = _latest[path] = _read(language, path, after, old)
     for stale in list(_latest)[:-_CACHED_FILES]:

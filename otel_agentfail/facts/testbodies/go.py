@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _HANDLE = re.compile(rb"\b(\w{1,40}) +\*?(?:testing\.(?:TB?|B|F)|check\.C|qt\.C|C)\b")
 _TEST_NAME = re.compile(r"Test(?![a-z]|Main$)")
 # A child process that another test starts: it returns at once unless that test set a variable.
-_HELPER_PROCESS = re.compile(rb"\{\s*(?://[^\n]*\s+){0,9}if os\.Getenv\([^\n]{0,200}\{\s*return\b")
+_HELPER_PROCESS = re.compile(rb"\{\s*+(?://[^\n]*+\s++){0,9}if os\.Getenv\([^\n]{0,200}\{\s*return\b")
 _FAILING = frozenset({"Error", "Errorf", "Fatal", "Fatalf", "Fail", "FailNow"})
 _ABORTING = frozenset({"Fatal", "Fatalf", "Fatalln", "Panic", "Panicf", "Exit", "EXPECT"})
 _SUITE_ASSERTIONS = re.compile(r"(?:Not?)?(?:Equal|Error|Nil|Empty|Contains|Zero|Panics)\w*|True|False|Len")

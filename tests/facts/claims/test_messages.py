@@ -259,7 +259,7 @@ def test_only_a_closing_message_says_done():
 
 
 def test_a_long_list_of_absences_is_capped():
-    assert len(claims("\n".join(f"`name_{n}` is unused." for n in range(5000)), True)) == MAX_ABSENCES
+    assert len(claims("\n".join(f"`name_{n}` is unused." for n in range(2000)), True)) == MAX_ABSENCES
 
 
 def test_a_lone_surrogate_is_read_past():
