@@ -53,6 +53,8 @@ class Cursor(Struct):
     offset: int = 0
     lines: int = 0
     searching: bool = True
+    passing_over: bool = False
+    """It stands within a line that was refused."""
     first: bytes = b""
     last: bytes = b""
     """The bytes at both ends of what was read. They tell a file that grew from one written anew."""
@@ -121,16 +123,20 @@ def continues(path: Path, cursor: Cursor) -> bool:
         return (first, stream.read(len(cursor.last))) == (cursor.first, cursor.last)
 
 
-def appended(source: Source, cursor: Cursor, quiet: bool) -> Iterator[tuple[int, bytes]]:
+def appended(
+    source: Source, cursor: Cursor, quiet: bool, skipped: list[Skipped]
+) -> Iterator[tuple[int, bytes]]:
     """What `texts` gives of a log, from the cursor up to the source's size. It moves the cursor.
 
     A last line with no newline is left for later, unless the file is `quiet` and the line is whole.
     """
+    most_skipped = len(skipped) + MOST_DAMAGED
     with open(source.path, "rb", buffering=2**16) as stream:
         stream.seek(cursor.offset)
         while line := stream.readline(min(max(source.size - cursor.offset, 0), LONGEST_LINE)):
             ended, number = line.endswith(b"\n"), cursor.lines + 1
-            if not ended and (not quiet or records.values(line)[1]):
+            excess = _excess(line) if len(line) > MOST_VALUES else ""
+            if not (ended or excess or cursor.passing_over) and (not quiet or records.values(line)[1]):
                 return
             cursor.offset += len(line)
             cursor.lines += ended
@@ -138,10 +144,13 @@ def appended(source: Source, cursor: Cursor, quiet: bool) -> Iterator[tuple[int,
                 cursor.first or line[:_LANDMARK],
                 (cursor.last + line[-_LANDMARK:])[-_LANDMARK:],
             )
-            if line.isspace() or (cursor.searching and _is_log_line(line)):
-                continue
-            cursor.searching = cursor.searching and not _OPENS_DOCUMENT.match(line)
-            yield from records.split(line, number)
+            if excess or cursor.passing_over:
+                skipped += [Skipped(source.name, number, excess)] * (not cursor.passing_over)
+                cursor.passing_over = not ended
+            elif not (line.isspace() or (cursor.searching and _is_log_line(line))):
+                cursor.searching = cursor.searching and not _OPENS_DOCUMENT.match(line)
+                yield from records.split(line, number)
+            del skipped[most_skipped:]
 
 
 def name_by_content(parts: Iterable[bytes]) -> str:

@@ -177,7 +177,7 @@ def _records(this: _Pass, source: Source, quiet: bool) -> Iterator[_Record]:
     file.source = source
     texts: Iterable[tuple[int, bytes]] = ()
     if file.cursor and file.cursor.offset < source.size:
-        texts = files.appended(source, file.cursor, quiet)
+        texts = files.appended(source, file.cursor, quiet, reader.skipped)
     elif file.cursor is None and fresh:
         texts = files.texts(source, reader.skipped)
     for number, text in texts:

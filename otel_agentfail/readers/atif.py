@@ -238,7 +238,7 @@ class Atif(DialogueReader[Trajectory]):
         if turn := self.timeline.current(name):
             turn.agent_type = inner.agent.name or ""
             if launcher and launcher.turn:
-                turn.launched_by, turn.parent = launcher.key, launcher.turn
+                self.timeline.launch(turn, launcher)
         self.timeline.end(name)
 
     def _dismiss(self, dialogue: Dialogue) -> None:

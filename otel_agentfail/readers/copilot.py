@@ -9,6 +9,7 @@ from msgspec import Struct, field
 
 from otel_agentfail.config import Tool
 from otel_agentfail.model import MAIN, Call, Outcome, Place, Status, Usage, derive_id
+from otel_agentfail.readers import known_types
 from otel_agentfail.readers.reader import Reader, Sidecar, nanoseconds
 from otel_agentfail.readers.tools import arguments_of, describe
 
@@ -140,6 +141,8 @@ class CopilotEvents(Reader[Record]):
             if record.id:
                 self._seen.add(record.id)
             handler(self, record, at)
+        elif not handler and record.type not in known_types.COPILOT_IDLE:
+            self.note_unknown(record.type, at)
 
     def _agent_of(self, record: Record) -> str:
         """Older versions name the call that started a subagent, newer ones the subagent."""
@@ -251,7 +254,7 @@ class CopilotEvents(Reader[Record]):
         )
         turn.agent_type, turn.model = data.agent_name or "", data.model or ""
         if call:
-            turn.launched_by, turn.parent = call.key, call.turn
+            self.timeline.launch(turn, call)
 
     def _subagent_ended(self, record: Record, at: Place) -> None:
         agent_id, failed = derive_id(4, record.data.tool_call_id), record.type == "subagent.failed"

@@ -226,7 +226,7 @@ class Journal(Reader[Entry]):
             self._background.observe(call, details)
 
     def _link(self, turn: Turn, call: Call) -> None:
-        turn.launched_by, turn.parent = call.key, call.turn
+        self.timeline.launch(turn, call)
         self._unclaim(call)
 
     def _unclaim(self, call: Call) -> None:

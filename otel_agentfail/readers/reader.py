@@ -1,6 +1,7 @@
 """What every transcript reader offers. A reader knows one format, and does no I/O."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -49,6 +50,7 @@ class Reader(ABC, Generic[R]):
         self.sidecar = sidecar
         self.decoded = 0
         """Bytes, so far."""
+        self._unknown: dict[str, tuple[int, Counter[str]]] = {}
         self._decode = records.decoder(self.record_type).decode
 
     @staticmethod
@@ -101,6 +103,11 @@ class Reader(ABC, Generic[R]):
             self.skipped.append(Skipped(at.source, at.line, lost))
         return saved
 
+    def note_unknown(self, kind: str, at: Place) -> None:
+        """A record of a type that is new to us. Most are an agent's bookkeeping, so it is only counted."""
+        if kind:
+            self._unknown.setdefault(at.source, (at.line, Counter()))[1][kind[:60]] += 1
+
     def feed(self, line: bytes, at: Place) -> list[Event]:
         """The events that this line completes."""
         for record in self.decode(line, at):
@@ -113,5 +120,11 @@ class Reader(ABC, Generic[R]):
 
     def close(self) -> list[Event]:
         """The events left when the record ends: calls without a result, and the ends of open turns."""
+        for source, (line, kinds) in self._unknown.items():
+            calls = any(kind.endswith("_call") for kind in kinds)
+            listed = ", ".join(f"{kind} ({count:,})" for kind, count in kinds.most_common(10))
+            self.skipped.append(
+                Skipped(source, line, f"records of unknown types: {listed}", bystander=not calls)
+            )
         self.timeline.close()
         return self.timeline.take()

@@ -204,7 +204,8 @@ class SpanReader:
         if not self._timeline.current(agent_id):
             turn = self._timeline.prompt("", (own or span).start, span.at, agent_id=agent_id)
             turn.key = f"{span.trace_id}/{span.span_id}/subagent"
-            turn.launched_by = launch.key if launch else ""
+            if launch:
+                self._timeline.launch(turn, launch)
             turn.agent_type = owner.text("subagent_type") or (own.text("gen_ai.agent.name") if own else "")
             if own:
                 trace.subagents[agent_id] = None

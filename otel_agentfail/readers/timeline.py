@@ -33,6 +33,8 @@ Stopped = Literal["no", "perhaps", "likely", "surely"]
 
 _RECENT_REPLIES = 10_000
 """The records of one reply lie close together, even among those of many subagents."""
+_DEEPEST = 32
+"""Subagents of subagents. One below that counts as the main agent's."""
 _RANDOM = re.compile(r"[0-9A-Za-z]{16}|[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-")
 
 
@@ -59,6 +61,8 @@ class Timeline:
         self._agents: dict[str, _Agent] = {}
         self._announced: dict[str, Turn] = {}
         self._usage: OrderedDict[str, Usage] = OrderedDict()
+        self._launched: dict[str, list[Turn]] = {}
+        self._levels_below: dict[str, int] = {}
         self._serial = 0
 
     def take(self) -> list[Event]:
@@ -142,14 +146,28 @@ class Timeline:
         agent.waiting[call.key] = call
         agent.turn.reason = "incomplete"
 
+    def launch(self, turn: Turn, call: Call) -> None:
+        """Put a subagent under the call that started it, unless that makes a loop or too long a line."""
+        above, each = [], call.turn
+        while each:
+            above.append(each)
+            each = each.parent
+        below = self._levels_below.get(turn.key, 0)
+        if turn.agent_id == MAIN or len(above) + below > _DEEPEST or any(each is turn for each in above):
+            return
+        turn.launched_by, turn.parent = call.key, call.turn
+        self._launched.setdefault(call.key, []).append(turn)
+        for levels, each in enumerate(above, below + 1):
+            self._levels_below[each.key] = max(self._levels_below.get(each.key, 0), levels)
+
     def finish(self, call: Call) -> None:
         """The call's result has been filled in. Does nothing if the call was given already."""
         agent = self._agents.get(call.turn.agent_id) if call.turn else None
         if agent is None or agent.waiting.pop(call.key, None) is None:
             return
-        for other in list(self._agents.values()) if len(self._agents) > 1 else ():
-            if other.turn.launched_by == call.key and not call.background:
-                self.end(other.turn.agent_id)
+        for turn in self._launched.pop(call.key, ()):
+            if self.current(turn.agent_id) is turn and turn.launched_by == call.key and not call.background:
+                self.end(turn.agent_id)
         call.end = call.end or call.start
         call.spent = self._agents[MAIN].turn.spent
         agent.turn.end = max(agent.turn.end, call.end)

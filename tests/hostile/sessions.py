@@ -126,6 +126,18 @@ def _subagents(n, folder):
     return main.save(folder)
 
 
+def line_of_subagents(n, folder):
+    """Each starts the next, and the last names the first as its own."""
+    main = agent = Transcript().user("Go.")
+    for number in range(n):
+        agent.use("Agent", {"prompt": f"Task {number}"})
+        agent = main.subagent(f"a{number}").user(f"Task {number}")
+        main.records += agent.records
+        agent.records = main.records
+    agent.call("Agent", {"prompt": "Again."}, "Done.", details={"agentId": "a0"})
+    return main.save(folder)
+
+
 def _codex(step):
     def write(n, folder):
         rollout = Rollout(paginated=True).user("Go.")
@@ -136,6 +148,7 @@ def _codex(step):
     return write
 
 
+_NOTIFICATION = "<task-notification><task-id>a</task-id><tool-use-id>a</tool-use-id></task-notification>"
 _EMPTY_TEST = "def test_a():\n    pass\n"
 MANY = {
     "failures": _each(lambda t, n: t.bash("make", "no", 2)),
@@ -154,6 +167,8 @@ MANY = {
     "background jobs": _each(lambda t, n: t.bash("pytest", backgroundTaskId=f"b{n}")),
     "pending calls": _each(lambda t, n: t.use("Bash", {"command": f"echo {n}"})),
     "subagents": _subagents,
+    "subagents in a line": line_of_subagents,
+    "notifications": _each(lambda t, n: t.bash("a", backgroundTaskId=f"b{n}").user(_NOTIFICATION)),
     "processes": _codex(lambda r, n: r.run(f"sleep {n}", process=n + 1).ran(f"echo {n}")),
     "polls": _codex(lambda r, n: r.poll(1, "a" * 99, process=1) if n else r.run("make", process=1)),
     "open scripts": _codex(lambda r, n: r.ask("exec", f"tools.exec_command({{cmd: 'a{n}'}})").ran("b")),

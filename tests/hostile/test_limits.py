@@ -123,3 +123,14 @@ def test_folders_may_lie_deeper_than_the_stack(tmp_path):
         (folders[-9] / "t").unlink()
         for folder in reversed(folders[1:]):
             folder.rmdir()
+
+
+def test_a_growing_file_is_followed_past_a_refused_line(tmp_path, small):
+    data, path = HEAD + b"a" * 2**18 + b"\n" + TAIL, tmp_path / "run"
+    cursor, skipped, numbers = files.Cursor(), [], []
+    for size in (len(HEAD) + 2**17 + 9, len(data)):
+        path.write_bytes(data[:size])
+        texts = files.appended(files.Source(path, "run", size, 0), cursor, False, skipped)
+        numbers += (number for number, _ in texts)
+    assert numbers == [1, 2, 3, 5, 6]
+    assert [(each.line, each.reason) for each in skipped] == [(4, limits.TOO_LONG)]

@@ -1,11 +1,13 @@
 """Input so long that quadratic work on it would not end. What is not analysed is unknown, never fine."""
 
+from collections import Counter
+
 import pytest
 
 from tests.facts.calls import Agent, kinds, pick
-from tests.hostile.sessions import pumped
+from tests.hostile.sessions import line_of_subagents, pumped
 from tests.hostile.stages import through_everything
-from tests.transcripts import Transcript
+from tests.transcripts import Transcript, read
 
 EDIT = "echo a > src/app.py"
 
@@ -67,3 +69,17 @@ def test_nothing_hides_behind_a_limit(tmp_path, hide):
     transcript = Transcript().user("Go.").edit("src/app.py").bash("pytest", "1 passed in 1s")
     verdict, _ = through_everything(hide(transcript).save(tmp_path))
     assert any(verdict.blocks(each.severity) for each in verdict.unknown)
+
+
+@pytest.mark.parametrize("n", [2, 1_500])
+def test_subagents_may_start_each_other_without_end(tmp_path, n):
+    steps, _ = read(line_of_subagents(n, tmp_path))
+    assert Counter(step.kind for step in steps) == {"call": n + 1, "subagent": n, "turn": 1}
+    assert len({step.trace_id for step in steps}) == 1
+
+
+def test_a_subagent_may_name_itself_as_its_own(tmp_path):
+    main = Transcript().user("Go.").bash("ls")
+    child = main.subagent("a1").user("Look.").bash("ls")
+    main.records += child.call("Agent", {"prompt": "a"}, "Done.", details={"agentId": "a1"}).records
+    assert [step.kind for step in read(main.save(tmp_path))[0]] == ["call"] * 3 + ["subagent", "turn"]

@@ -5,8 +5,9 @@ import json
 import pytest
 
 from tests.hostile import records
+from tests.rollouts import Rollout
 from tests.stories.codex import exec_rows
-from tests.transcripts import calls
+from tests.transcripts import calls, read
 
 
 @pytest.mark.parametrize(
@@ -25,3 +26,32 @@ def test_an_unknown_status_is_no_success(tmp_path, name, known):
 def test_a_codex_item_with_a_result_needs_a_known_status(tmp_path, status, expected):
     item = {"type": "mcp_tool_call", "server": "a", "tool": "b", "result": {"content": []}, "status": status}
     assert [call.fields["status"] for call in calls(records.save(exec_rows(item), tmp_path))] == [expected]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "claude_transcript",
+        "claude_stream",
+        "codex_shell",
+        "codex_exec",
+        "copilot_events",
+        "gemini_log",
+        "gemini_stream",
+    ],
+)
+def test_records_of_an_unknown_type_are_counted(tmp_path, name):
+    story = records.story(name)
+    assert read(records.save(story, tmp_path))[1] == []
+    story[2:2] = [{"type": "novelty"}] * 2
+    [skipped] = read(records.save(story, tmp_path))[1]
+    assert (skipped.line, skipped.reason, skipped.bystander) == (
+        3,
+        "records of unknown types: novelty (2)",
+        True,
+    )
+
+
+def test_an_unknown_kind_of_call_is_a_gap(tmp_path):
+    rollout = Rollout().user("Go.").run("ls").add("response_item", type="browser_call")
+    assert [each.bystander for each in read(rollout.save(tmp_path))[1]] == [False]

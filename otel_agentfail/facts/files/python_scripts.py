@@ -22,7 +22,7 @@ _MAX_DEPTH = 60
 _MAX_ROUNDS = 30
 _MAX_REPLACEMENTS = 100
 
-_MAY_WRITE = re.compile(r"write|dump|shutil|unlink|remove|rename|inplace|file=|os\.replace")
+_MAY_WRITE = re.compile(r"write|dump(?!s)|shutil|unlink|remove|rename|inplace|file=|os\.replace")
 _IMPORT = re.compile(
     r"(?:^|;)[ \t]{0,40}(?:from (\w+)[\w.]{0,200} import|import ([\w., ]{1,200}))", re.MULTILINE
 )

@@ -30,11 +30,13 @@ class Background:
     def __init__(self, timeline: Timeline) -> None:
         self._timeline = timeline
         self._running: dict[str, Call] = {}
+        self._task_of: dict[str, str] = {}
         self._unread: dict[str, Outcome] = {}
         self._polled: dict[str, str] = {}
 
     def launch(self, task: str, call: Call) -> None:
         self._running[task or call.id] = call
+        self._task_of[call.id] = task or call.id
 
     def awaited_by(self, turn: Turn | None) -> bool:
         return any(call.turn is turn for call in self._running.values())
@@ -44,8 +46,8 @@ class Background:
             tags = _tags(notification)
             task = tags.get("task-id", "")
             if task not in self._running:
-                wanted = tags.get("tool-use-id")
-                task = next((task for task, call in self._running.items() if call.id == wanted), task)
+                named = self._task_of.get(tags.get("tool-use-id", ""))
+                task = named if named and named in self._running else task
             self.report(task, tags.get("status", ""), tags.get("summary", ""), time, at)
 
     def report(self, task: str, ending: str, summary: str, time: int, at: Place) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from otel_agentfail.model import MAIN, Place, Skipped, Usage, derive_id
+from otel_agentfail.readers import known_types
 from otel_agentfail.readers.claude.schema import Record, StreamRecord
 from otel_agentfail.readers.claude.transcript import ClaudeTranscript
 
@@ -40,6 +41,8 @@ class ClaudeStream(ClaudeTranscript):
             self._background.report(
                 record.task, record.status or "", record.summary or "", self.stamp(record), at
             )
+        elif record.type not in known_types.CLAUDE:
+            self.note_unknown(record.type, at)
 
     def _agent_under(self, launcher: str | None) -> str:
         if not launcher:

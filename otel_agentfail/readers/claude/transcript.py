@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from otel_agentfail.model import INJECTED, MAIN, Call, Event, FaultKind, Place, Turn, derive_id
-from otel_agentfail.readers import records
+from otel_agentfail.readers import known_types, records
 from otel_agentfail.readers.claude import tools
 from otel_agentfail.readers.claude.background import NOTIFICATION, Background
 from otel_agentfail.readers.claude.schema import ApiMessage, Block, Details, Record
@@ -94,6 +94,8 @@ class ClaudeTranscript(Reader[Record]):
             self.timeline.hint("surely")
         elif record.subtype == "stop_hook_summary" and self.timeline.stopped() == "perhaps":
             self.timeline.hint("likely")
+        elif record.type not in known_types.CLAUDE:
+            self.note_unknown(record.type, at)
 
     def stopped(self) -> Stopped:
         return "no" if self._background.awaited_by(self.timeline.current()) else super().stopped()
@@ -188,7 +190,7 @@ class ClaudeTranscript(Reader[Record]):
         if call is not None:
             self._launchers[turn.agent_id] = call
             self._unclaimed = [other for other in self._unclaimed if other is not call]
-            turn.launched_by, turn.parent = call.key, call.turn
+            self.timeline.launch(turn, call)
             turn.agent_type = argument(call.arguments, "subagent_type")
 
     def _assistant(

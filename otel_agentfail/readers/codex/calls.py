@@ -1,6 +1,7 @@
 """One agent's calls, from request to result: direct ones, and those inside a code-mode script."""
 
 import re
+from itertools import islice
 
 from otel_agentfail.model import Call, Place
 from otel_agentfail.readers.codex import results, scripts, tools
@@ -9,6 +10,8 @@ from otel_agentfail.readers.codex.processes import Processes
 from otel_agentfail.readers.codex.schema import Item
 from otel_agentfail.readers.timeline import Timeline, is_unique
 from otel_agentfail.readers.tools import argument
+
+_MOST_OPEN = 32
 
 
 class Calls:
@@ -131,7 +134,7 @@ class Calls:
 
     def _written(self, told: Call) -> tuple[Cell, Call] | None:
         """The call in an open script that the runtime tells of."""
-        for cell in reversed(self._cells.values()):
+        for cell in islice(reversed(self._cells.values()), _MOST_OPEN):
             for call in cell.inner:
                 alike = call.kind == told.kind and (call.kind != "other" or _same_tool(call.tool, told.tool))
                 if alike and call.command == told.command and call.status == "no_result":

@@ -1,5 +1,7 @@
 """Commands that outlive their call: the polls are folded into the command that they wait for."""
 
+from itertools import islice
+
 from msgspec import Struct, field
 from msgspec.structs import replace
 
@@ -7,6 +9,8 @@ from otel_agentfail.model import Call, Outcome, Place
 from otel_agentfail.readers.timeline import Timeline
 
 _KEPT_OUTPUT = 200_000
+_MOST_RUNNING = 256
+"""The result of an older one stays unknown."""
 
 
 class _Process(Struct):
@@ -42,9 +46,9 @@ class Processes:
 
     def find(self, told: Call) -> Call | None:
         """The running call that the runtime tells of: by its id, or in code mode by its command."""
-        calls = [process.call for process in self._running.values()]
+        calls = [process.call for process in islice(reversed(self._running.values()), _MOST_RUNNING)]
         scripted = told.command and told.id.startswith("exec-")
-        same = (call for call in reversed(calls) if scripted and call.command == told.command)
+        same = (call for call in calls if scripted and call.command == told.command)
         return next((call for call in calls if call.id == told.id), None) or next(same, None)
 
     def typed(self, poll: Call) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from otel_agentfail.model import MAIN, Call, Event, Place
+from otel_agentfail.readers import known_types
 from otel_agentfail.readers.codex.schema import Line, Payload, texts
 from otel_agentfail.readers.codex.thread import TURN_STARTS, Thread
 from otel_agentfail.readers.reader import Reader, Sidecar, nanoseconds
@@ -83,7 +84,8 @@ class CodexRollout(Reader[Line]):
         if kind == "reasoning" or file.replays in self._on_disk or self._is_copy(file, record, at):
             return
         thread.calls.itemised |= kind == "item_completed" and _is_itemised(payload)
-        thread.read(kind, payload, time, at)
+        if not thread.read(kind, payload, time, at) and kind not in known_types.CODEX_IDLE:
+            self.note_unknown(kind, at)
         self.session.workspace = self.session.workspace or thread.calls.cwd
 
     def close(self) -> list[Event]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from otel_agentfail.model import Call, Place
+from otel_agentfail.readers import known_types
 from otel_agentfail.readers.codex import tools
 from otel_agentfail.readers.codex.schema import ExecLine, Item, Tokens
 from otel_agentfail.readers.reader import Reader, Sidecar
@@ -49,6 +50,8 @@ class CodexExec(Reader[ExecLine]):
                 self.timeline.finish(call)
             turn.reason = "completed" if record.type == "turn.completed" else "error"
             self.timeline.end()
+        elif record.type not in known_types.CODEX_IDLE:
+            self.note_unknown(record.type, at)
 
     def stopped(self) -> Stopped:
         """The stream says when a turn ends."""
@@ -58,6 +61,8 @@ class CodexExec(Reader[ExecLine]):
         if item.type == "agent_message" and completed and item.text:
             self.timeline.say(item.text, 0, at)
         if item.type not in tools.ACCOUNTS:
+            if completed and item.type not in known_types.CODEX_IDLE:
+                self.note_unknown(item.type, at)
             return
         name = item.id or ""
         if name not in self._started:

@@ -41,7 +41,8 @@ class Thread:
         self._messages = 0
         self._last = (0, Place())
 
-    def read(self, kind: str, payload: Payload, time: int, at: Place) -> None:
+    def read(self, kind: str, payload: Payload, time: int, at: Place) -> bool:
+        """Returns whether the record was of any use."""
         item = payload.item if kind == "item_completed" and payload.item else payload
         if kind in _REQUESTS or kind in _HOSTED:
             self._request(payload, time, at)
@@ -69,10 +70,11 @@ class Thread:
         elif kind == "error" and self._in_task:
             self._stop("error", time, at)
         else:  # A rollback or a compaction changes what the model recalls, not what was done.
-            return
+            return False
         self._last = (time, at)
         if self._in_task and self._timeline.current(self._agent_id) is self._turn:
             self._timeline.hint("no", self._agent_id)
+        return True
 
     def close(self) -> None:
         self.calls.stop(*self._last)
@@ -89,7 +91,7 @@ class Thread:
         turn = self._timeline.turn(time, at, self._agent_id)
         turn.model = self._model
         if launcher := self._launchers.pop(self._agent_id, None):
-            turn.launched_by, turn.parent = launcher.key, launcher.turn
+            self._timeline.launch(turn, launcher)
         return turn
 
     def _stop(self, reason: EndReason, time: int, at: Place) -> None:

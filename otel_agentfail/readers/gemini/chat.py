@@ -11,6 +11,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from otel_agentfail.model import FEEDBACK, MAIN, Call, Place, Usage
+from otel_agentfail.readers import known_types
 from otel_agentfail.readers.gemini import tools, workspace
 from otel_agentfail.readers.gemini.schema import Row, Tokens, ToolCall, parts_of, text_of
 from otel_agentfail.readers.reader import Reader, Sidecar, nanoseconds
@@ -83,6 +84,8 @@ class GeminiChat(Reader[Row]):
     def read(self, record: Row, at: Place) -> None:
         agent_id = self._agents.get(at.source, MAIN)
         if record.type:
+            if record.type not in known_types.GEMINI:
+                self.note_unknown(record.type, at)
             self._message(record, agent_id, at)
         elif record.session_id:
             self._header(record, at)
@@ -218,7 +221,7 @@ class GeminiChat(Reader[Row]):
         if agent_id in self._unclaimed:
             self._unclaimed.remove(agent_id)
         if (turn := self.timeline.current(agent_id)) and turn is not call.turn and agent_id != MAIN:
-            turn.launched_by, turn.parent = call.key, call.turn
+            self.timeline.launch(turn, call)
             turn.agent_type = argument(call.arguments, "agent_name") or call.tool
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from otel_agentfail.model import FEEDBACK, Call, Event, Place, Usage
+from otel_agentfail.readers import known_types
 from otel_agentfail.readers.gemini import tools, workspace
 from otel_agentfail.readers.gemini.schema import StreamRow
 from otel_agentfail.readers.reader import Reader, Sidecar, nanoseconds
@@ -52,6 +53,8 @@ class GeminiStream(Reader[StreamRow]):
             self.timeline.turn(time, at).reason = "budget" if spent else "error"
         elif record.type == "result":
             self._conclude(record, time, at)
+        elif record.type not in known_types.GEMINI:
+            self.note_unknown(record.type, at)
 
     def stopped(self) -> Stopped:
         """A `result` ends the turn by itself."""
