@@ -150,11 +150,12 @@ class SpanProcessor(trace.SpanProcessor):
         if trace_id in self._lossy:
             session.source.skip()
         steps = session.source.steps(held.spans)
+        ended = name == trace_id.hex()  # With no conversation id, no other trace can join it.
         if self._sender and steps:
-            self._sender.send(steps)
+            self._sender.send(steps, ended)
         for step in steps:
             out.extend(session.judge.feed(step))
-        if name == trace_id.hex():  # With no conversation id, no other trace can join it.
+        if ended:
             out.extend(session.judge.close())
         else:
             self._sessions[name] = session

@@ -2,22 +2,21 @@ import json
 import runpy
 import subprocess
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from otel_agentfail import check, measure, read, rules
+from otel_agentfail import check, measure, places, read, rules
 from otel_agentfail.config import Config
+from otel_agentfail.otlp.attributes import ENDED
 from otel_agentfail.pipeline.judging import judge
 from otel_agentfail.pipeline.spans import Collection
 from otel_agentfail.sdk import AgentfailError, SpanProcessor, processor
+from tests import receivers
 from tests.stories import Expected
 from tests.stories.claude import claude_transcript
 from tests.stories.otlp import genai_without_content
@@ -109,28 +108,73 @@ def test_a_trace_that_lost_spans_is_unknown(monkeypatch):
     assert "unearned-completion" in {each.rule for each in judging.unknown}
 
 
-def test_an_engine_gets_the_facts_and_no_content(monkeypatch):
-    monkeypatch.setenv("AGENTFAIL_HASH_KEY", "test")
-    bodies = []
+def sent(work=run_agent):
+    """What an engine gets: the sessions, and the requests as text."""
+    with receivers.http_sink() as sink:
+        sending = SpanProcessor(endpoint=sink.endpoint)
+        work(tracer(sending))
+        sending.shutdown()
+    assert set(sink.paths) <= {"/v1/traces"}
+    collection = Collection()
+    for request in sink.requests:
+        collection.add(request.resource_spans)
+    return list(collection.take()), str(sink.requests)
 
-    class Receiver(BaseHTTPRequestHandler):
-        def do_POST(self):
-            bodies.append((self.path, self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(200)
-            self.end_headers()
 
-    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
-        threading.Thread(target=server.handle_request, daemon=True).start()
-        sending = SpanProcessor(endpoint=f"http://127.0.0.1:{server.server_port}")
-        own = tracer(sending)
+@pytest.fixture
+def settings(tmp_path, monkeypatch):
+    """The user's config, for a process that runs in a checkout of git.example/acme/shop."""
+    (tmp_path / ".git").mkdir()
+    (tmp_path / ".git" / "HEAD").write_text("ref: refs/heads/main")
+    (tmp_path / ".git" / "config").write_text('[remote "origin"]\nurl = https://git.example/acme/shop')
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    monkeypatch.setenv("APPDATA", str(tmp_path))
+    (path := Path(places.user_config())).parent.mkdir()
+    return path
+
+
+def look_up(own, attributes=None):
+    with own.start_as_current_span("job", attributes=attributes):
+        own.start_span("execute_tool lookup").end()
+
+
+def test_an_engine_gets_the_facts_and_no_content():
+    def work(own):
         with own.start_as_current_span("job"):
             given = {"note": "swordfish", "gen_ai.tool.call.arguments": json.dumps({"q": "swordfish"})}
             own.start_span("execute_tool lookup", attributes=given).end()
             run_agent(own)
-        sending.shutdown()
-    [(path, body)] = bodies
-    collection = Collection()
-    collection.add(ExportTraceServiceRequest.FromString(body).resource_spans)
-    [steps] = collection.take()
-    assert (path, fired(judge(steps, rules.load(Config())))) == ("/v1/traces", FOUND)
-    assert [word for word in (b"swordfish", b"tail -1", b"limit = ", b"1 failed") if word in body] == []
+
+    [steps], text = sent(work)
+    assert fired(judge(steps, rules.load(Config()))) == FOUND
+    assert [word for word in ("swordfish", "tail -1", "limit = ", "1 failed") if word in text] == []
+
+
+@pytest.mark.parametrize(
+    ("lists", "leaves"),
+    [("allow: [git.example/acme]", True), ("allow: [git.example/me]", False), ("deny: [git.example]", False)],
+)
+def test_the_lists_of_repositories_hold_for_the_folder_of_the_process(settings, caplog, lists, leaves):
+    settings.write_text(lists)
+    sessions, _ = sent(lambda own: [look_up(own), look_up(own)])
+    assert (len(sessions), caplog.text.count("unjudged")) == ((2, 0) if leaves else (0, 1))
+
+
+def test_a_workspace_that_the_spans_name_counts_before_that_folder(settings):
+    settings.write_text("deny: [/srv/secret]")
+    assert sent(lambda own: look_up(own, {"agentfail.workspace": "/srv/secret/app"}))[0] == []
+
+
+def test_the_resource_has_the_team_and_keeps_to_the_capture_level(settings, monkeypatch):
+    settings.write_text("{team: pay, capture: strict}")
+    monkeypatch.setenv("OTEL_RESOURCE_ATTRIBUTES", "vcs.ref.head.name=swordfish,service.name=helper")
+    [steps], text = sent(look_up)
+    assert (steps[0].attributes["team"], steps[0].attributes["service.name"]) == ("pay", "helper")
+    assert [word for word in ("swordfish", "acme") if word in text] == []
+
+
+@pytest.mark.parametrize(("attributes", "ended"), [({}, True), ({"gen_ai.conversation.id": "c"}, False)])
+def test_an_engine_need_not_wait_for_a_session_that_nothing_can_join(attributes, ended):
+    [steps], _ = sent(lambda own: look_up(own, attributes))
+    assert (ENDED in steps[-1].attributes) == ended
