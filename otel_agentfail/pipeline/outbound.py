@@ -116,13 +116,16 @@ def hash_key() -> bytes:
 
 
 def _kept(name: str) -> bytes:
-    """A random value that lasts, in the state folder. Empty where it cannot be stored."""
+    """A random value that lasts, in the state folder. Empty where it cannot be stored.
+
+    Each process that finds none appends its own, and all take the first.
+    """
     path = Path(places.state_folder(), name)
     try:
-        if not path.exists():
+        if not path.exists() or not path.stat().st_size:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with open(path, "xb", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
+            with open(path, "ab", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
                 file.write(secrets.token_hex(32).encode())
-        return path.read_bytes()
+        return path.read_bytes()[:64]
     except OSError:
         return b""
