@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,7 +10,6 @@ from otel_agentfail import rules as language
 from otel_agentfail.analysis import series
 from otel_agentfail.analysis.backfill import Tally, minute_of
 from otel_agentfail.model import UNKNOWN, Fields, Judgement, Step
-from otel_agentfail.otlp.resource import resource_attributes
 from otel_agentfail.rules import Judge, Rule
 
 _Counted = tuple[Step, int, series.Increment]
@@ -22,10 +20,11 @@ class Tallier:
 
     def __init__(self, rules: Sequence[Rule], attributes: Iterable[str], since: int = 0) -> None:
         self._rules, self._attributes, self._since = rules, tuple(attributes), since
-        self._resource = cache(resource_attributes)
 
     def __call__(self, steps: list[Step]) -> list[Tally]:
-        resource = self._resource(str(steps[0].fields.get("agent.name")))
+        from otel_agentfail.pipeline import outbound  # It loads protobuf, which other formats do without.
+
+        resource = outbound.resource_of(steps)
         tallies: dict[tuple[object, ...], Tally] = {}
         for step, moment, increment in self._counted(steps, resource):
             if moment < self._since:

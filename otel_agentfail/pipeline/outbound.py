@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from otel_agentfail import globs, places, user_settings
 from otel_agentfail.fields import CAPTURE_LEVELS
-from otel_agentfail.model import AgentfailError, Fields
+from otel_agentfail.model import UNKNOWN, AgentfailError, Fields, Step
 from otel_agentfail.otlp import provenance
 from otel_agentfail.otlp.destination import Destination
 from otel_agentfail.otlp.encode import Encoder
@@ -88,6 +88,12 @@ def resource(
     if not ci and (install := _kept("install-id")):  # A runner is gone tomorrow, and is no install.
         ours["agentfail.install.id"] = install[:16].decode(errors="replace")
     return ours | resource_attributes(agent, env)
+
+
+def resource_of(steps: list[Step]) -> Fields:
+    """A session's resource as an engine would get it, for judging and counting alike on this machine."""
+    agent = str(steps[0].fields.get("agent.name", UNKNOWN))
+    return resource(user_settings.load(), agent, Origin.of(steps[-1].workspace))
 
 
 def encoder(settings: UserSettings, capture: str | None = None) -> Encoder:

@@ -87,3 +87,19 @@ def test_what_would_overlap_a_running_prometheus_is_left_out_aloud(tmp_path):
     old = failing("old", START).save(tmp_path)
     done = history(tmp_path)
     assert (done.stdout, "last 3 hours" in done.stderr) == (history(old).stdout, True)
+
+
+def test_the_team_and_the_repository_are_those_of_the_spans(tmp_path):
+    files = {
+        "shop/.git/HEAD": "ref: refs/heads/main",
+        "shop/.git/config": '[remote "origin"]\nurl = https://git.example/acme/shop',
+        "agentfail/config.yaml": "team: pay",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    path = Transcript(cwd=str(tmp_path / "shop")).user("hi").bash("ls").save(tmp_path / "in")
+    env = {"XDG_CONFIG_HOME": str(tmp_path), "APPDATA": str(tmp_path)}
+    text = history(path, "--label", "repository=vcs.repository.name", env=env).stdout
+    samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
+    assert {(each.labels["team"], each.labels["repository"]) for each in samples} == {("pay", "shop")}
