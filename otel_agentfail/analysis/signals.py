@@ -27,6 +27,13 @@ class _Check(Struct):
     """How many calls had changed source by then."""
 
 
+def lacks_steps(steps: list[Step], after: int = -1) -> bool:
+    """Whether a step numbered above `after` is not here: its span was lost, or another session holds it."""
+    if not steps or steps[-1].kind != "turn":
+        return True
+    return len({step.seq for step in steps if step.seq > after}) < steps[-1].seq - after
+
+
 class Run:
     """A run, boiled down to what signals count."""
 
@@ -34,9 +41,7 @@ class Run:
         self.calls = [step.fields for step in steps if step.kind == "call"]
         self.actions = [step.fields | action for step in steps for action in step.actions]
         self.ending = next((s.fields.get("end.reason") for s in reversed(steps) if s.kind == "turn"), None)
-        self.partial = (
-            not steps or any(step.replayed for step in steps) or any(map(_may_hide_work, self.actions))
-        )
+        self.partial = lacks_steps(steps) or any(map(_may_hide_work, self.actions))
         """Something may have happened that the steps do not show, so an absence proves nothing."""
         self.edits: Counter[Value] = Counter()
         """By source file, the calls that changed it."""

@@ -69,7 +69,7 @@ def test_a_signal_fires_on_its_case_and_not_on_a_near_miss(name):
         ("no_source_change", run({"action": UNKNOWN})),
         ("no_source_change", run(EDIT | {"file.role": UNKNOWN})),
         ("no_source_change", run(EDIT | {"status": "no_result"})),
-        ("no_source_change", [replace(step, replayed=4) for step in run()]),
+        ("no_source_change", [replace(step, seq=4, replayed=4) for step in run()]),
         ("no_source_change", []),
         ("cut_off", run(EDIT, end="incomplete")),
         ("last_check_red", run(EDIT, RED, UNSEEN)),

@@ -9,7 +9,6 @@ from typing import Final
 from otel_agentfail.analysis.triage import patterns
 from otel_agentfail.analysis.triage.history import History, cite, last_of_each_file
 from otel_agentfail.analysis.triage.records import Cause, Cite
-from otel_agentfail.model import UNKNOWN
 
 SUMMARIES: Final = {
     "provider_refused": "The run ended because a request to the model failed.",
@@ -46,11 +45,8 @@ def rank(history: History) -> list[Cause]:
 
 def _worked_elsewhere(history: History) -> bool:
     """Its work may be a commit or a push, or lie in calls that this record does not show."""
-    return any(
-        act.step.replayed
-        or act.action["action"] in ("side_effect", UNKNOWN)
-        or act.get("program") == "git commit"
-        for act in history.acts
+    return history.hides_work() or any(
+        act.action["action"] == "side_effect" or act.get("program") == "git commit" for act in history.acts
     )
 
 

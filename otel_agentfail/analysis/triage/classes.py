@@ -85,8 +85,7 @@ def evidence_state(history: History) -> EvidenceState:
     harmless = all(
         only_looks(step) or step.fields.get("status") in ("denied", "cancelled") for step in history.calls
     )
-    inherited = any(step.replayed for step in history.steps)
-    return "never_started" if harmless and not inherited else "verified_prefix"
+    return "never_started" if harmless and not history.hides_work() else "verified_prefix"
 
 
 def _from_steps(history: History, admits: Admits | None) -> Iterator[tuple[str, list[Cite]]]:
@@ -105,7 +104,7 @@ def _from_steps(history: History, admits: Admits | None) -> Iterator[tuple[str, 
             yield "CAF-7", [act.cite("handed in while this check fails") for act in history.red]
         elif history.state == "unchecked" or (
             history.state == "inconclusive"
-            and history.final_checks
+            and not history.hides_work(history.code[-1])
             and all(act.verdict != UNKNOWN for act in history.final_checks)
         ):
             yield "CAF-7", [history.code[-1].cite("handed in with no passing check after this change")]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Final, NamedTuple
 
+from otel_agentfail.analysis.signals import lacks_steps
 from otel_agentfail.analysis.triage.records import Cite, State
 from otel_agentfail.model import MAIN, UNKNOWN, Fields, Step, Value
 
@@ -106,6 +107,11 @@ class History:
     def of(self, action: str) -> list[Act]:
         return [act for act in self.acts if act.action["action"] == action]
 
+    def hides_work(self, after: Act | None = None) -> bool:
+        """Whether an edit or a check may have happened that the record does not show."""
+        order, seq = (after.order, after.step.seq) if after else (-1, -1)
+        return lacks_steps(self.steps, seq) or any(act.order > order for act in self.of(UNKNOWN))
+
     @property
     def claimed_complete(self) -> bool:
         """To hand work in is to claim it, unless the agent owns up or asks how to go on."""
@@ -120,12 +126,11 @@ class History:
             return "no_change"
         if any(not act.could_not_run for act in self.red):
             return "failed"
-        if any(act.verdict == "pass" for act in self.final_checks) or any(
-            act.order > edited and act.get("ci.verdict") == "pass" for act in self.acts
-        ):
-            return "passed"
-        hidden = any(act.order > edited for act in self.of(UNKNOWN))
-        return "inconclusive" if self.final_checks or hidden else "unchecked"
+        passes = [act for act in self.final_checks if act.verdict == "pass"]
+        passes += (act for act in self.acts[edited + 1 :] if act.get("ci.verdict") == "pass")
+        if passes:
+            return "inconclusive" if self.hides_work(max(passes, key=lambda act: act.order)) else "passed"
+        return "inconclusive" if self.final_checks or self.hides_work(self.code[-1]) else "unchecked"
 
     def _open_calls(self) -> list[Step]:
         """Calls that may have taken effect, though nothing says so."""
