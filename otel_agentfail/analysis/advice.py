@@ -1,11 +1,9 @@
 """When a number is off, and what to do about it."""
 
-import math
-
 from msgspec import Struct
 
 from otel_agentfail.analysis import reference
-from otel_agentfail.analysis.measures import Measures
+from otel_agentfail.analysis.measures import Measures, wilson
 
 _FACTOR = 1.5
 """How many times its reference a share must surely be. Projects differ by about this much."""
@@ -68,8 +66,4 @@ def advise(measures: Measures) -> list[Advice]:
 
 def _above(count: int, total: int, limit: float) -> bool:
     """Whether the share passes the limit by more than chance: the lower end of Wilson's 90% interval does."""
-    if count < _FEWEST or count > total:
-        return False
-    z, rate = 1.645, count / total
-    spread = z * math.sqrt(rate * (1 - rate) / total + (z / total) ** 2 / 4)
-    return (rate + z * z / (2 * total) - spread) / (1 + z * z / total) > limit
+    return _FEWEST <= count <= total and wilson(count / total, total, 1.645)[0] > limit

@@ -6,7 +6,7 @@ from typing import Final, Literal
 
 from msgspec import Struct
 
-from otel_agentfail.analysis.measures import share
+from otel_agentfail.analysis.measures import share, wilson
 from otel_agentfail.analysis.risk import Model
 from otel_agentfail.analysis.signals import SIGNALS, Counts
 
@@ -114,7 +114,6 @@ def _log_bounds(rate: Rate) -> tuple[float, float, float]:
 
     No firing at all is taken as half of one, which keeps the logarithm finite.
     """
-    n, p = rate.tasks, (rate.fired or 0.5) / rate.runs
-    centre, scale = p + _Z**2 / (2 * n), 1 + _Z**2 / n
-    reach = _Z * math.sqrt(p * (1 - p) / n + _Z**2 / (4 * n**2))
-    return math.log((centre - reach) / scale), math.log(p), math.log((centre + reach) / scale)
+    middle = (rate.fired or 0.5) / rate.runs
+    low, high = wilson(middle, rate.tasks, _Z)
+    return math.log(low), math.log(middle), math.log(high)

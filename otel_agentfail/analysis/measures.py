@@ -1,5 +1,6 @@
 """The four numbers, and the counts behind them."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 
@@ -13,6 +14,13 @@ BREAKDOWNS = ("tool", "agent.name", "model", "project")
 
 def share(part: int, whole: int) -> float | None:
     return part / whole if whole else None
+
+
+def wilson(rate: float, size: int, z: float) -> tuple[float, float]:
+    """Wilson's interval around a rate among `size` observations, `z` standard errors each way."""
+    centre, scale = rate + z**2 / (2 * size), 1 + z**2 / size
+    reach = z * math.sqrt(rate * (1 - rate) / size + z**2 / (4 * size**2))
+    return (centre - reach) / scale, (centre + reach) / scale
 
 
 class Measures(Struct):

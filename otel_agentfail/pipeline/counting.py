@@ -2,11 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 from msgspec.structs import replace
 
-from otel_agentfail import rules as language
 from otel_agentfail.analysis import series
 from otel_agentfail.analysis.backfill import Tally, minute_of
 from otel_agentfail.model import UNKNOWN, Fields, Judgement, Step
@@ -47,16 +45,8 @@ class Tallier:
                 yield step, step.end, series.of_turn(judgement)
         yield from _findings(steps[-1], judge.close())
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Compiled rules do not pickle; their text does."""
-        return _rebuild, ([rule.to_yaml() for rule in self._rules], self._attributes, self._since)
-
 
 def _findings(step: Step, judgement: Judgement) -> Iterator[_Counted]:
     for finding in judgement.findings:
         for increment in (series.of_finding(finding), *series.of_class(finding)):
             yield step, finding.time, increment
-
-
-def _rebuild(texts: list[str], attributes: tuple[str, ...], since: int) -> Tallier:
-    return Tallier([rule for text in texts for rule in language.parse(text, "rule")], attributes, since)
