@@ -20,6 +20,7 @@ _WORDS: Final = {
 
 def as_json(run: Run, scores: Sequence[Score]) -> dict[str, Any]:
     return {
+        "schema": 1,
         "seed": run.ledger.plan.seed,
         "exit_code": run.exit_code,
         "timed_out": run.exit_code is None,

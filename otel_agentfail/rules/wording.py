@@ -41,7 +41,8 @@ _PHRASES: Final[dict[str, tuple[str, dict[object, str]]]] = {
             "checks_pass": "the agent said that the checks pass",
             "bug_seen": "the agent named a bug",
             "blocked": "the agent said that it is blocked",
-            None: "the agent said that something is unverified",
+            "unverified": "the agent said that something is unverified",
+            None: "the agent said something that is not recorded",
         },
     ),
     "turn_end": (

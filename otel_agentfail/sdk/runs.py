@@ -67,7 +67,7 @@ class Result:
 
     def __str__(self) -> str:
         lines = [
-            f"{each.severity}[{each.rule}] " + "\n    ".join(phrases.account(each))
+            f"{each.severity}[{each.rule}] " + "\n    ".join(phrases.account(each, self._gate.positions))
             for each in gravest_first(self.findings)
         ]
         lines += (f"unknown[{each.rule}] {phrases.doubt(each)}" for each in self.unknown)
@@ -131,6 +131,7 @@ def check(
             fail_on=fail_on,
             strict=strict,
             details=survey.details,
+            positions={key: at for steps in run.sessions for key, at in phrases.positions(steps).items()},
         )
     )
 

@@ -19,6 +19,7 @@ from otel_agentfail.sdk import AgentfailError, SpanProcessor, processor
 from tests import receivers
 from tests.stories import Expected
 from tests.stories.claude import claude_transcript
+from tests.stories.messages import chat_as_text_in_a_row
 from tests.stories.otlp import genai_without_content
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "own_agent.py"
@@ -67,6 +68,10 @@ def test_a_failed_assertion_shows_the_findings_in_full(tmp_path):
     (tmp_path / "test_run.py").write_text(test)
     shown = python("-m", "pytest", "test_run.py", cwd=tmp_path).stdout
     assert all(finding.message in shown for finding in check(path).findings)
+
+
+def test_a_run_that_is_one_line_is_cited_by_its_calls(tmp_path):
+    assert "call 2: edited src/app.py" in str(check(chat_as_text_in_a_row(tmp_path)))
 
 
 def test_unknown_fails_only_a_strict_check(tmp_path):
