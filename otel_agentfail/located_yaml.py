@@ -8,6 +8,7 @@ import codecs
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any, Final, NamedTuple
 
@@ -17,6 +18,10 @@ MAX_BYTES: Final = 1 << 20
 MAX_DEPTH: Final = 32
 MAX_VALUES: Final = 50_000
 MAX_PROBLEMS: Final = 100
+MAX_PATTERNS: Final = 100_000
+MAX_REGEX: Final = 1_000_000
+"""Instructions of all of a file's compiled patterns. A short pattern can have many: `\\pL{300}`."""
+_MOST_CHOICES: Final = 300
 
 _TOO_LARGE: Final = f"the file is larger than the limit of {MAX_BYTES >> 20} MiB; split it"
 _TOO_DEEP: Final = f"nested deeper than the limit of {MAX_DEPTH} levels; flatten it"
@@ -112,7 +117,7 @@ def unknown_word(what: str, word: str, choices: Collection[str]) -> str:
 
     message = f"unknown {what} {quote(word)}"
     word = word[:80].lower()
-    folded = {choice[:80].lower(): choice for choice in choices}
+    folded = {choice[:80].lower(): choice for choice in islice(choices, _MOST_CHOICES)}
     near = difflib.get_close_matches(word, folded, n=1, cutoff=0.7)
     near = near or [choice for choice in folded if word in choice.split(".")]
     if near := near or difflib.get_close_matches(word, folded, n=1):
@@ -127,6 +132,7 @@ class Checker:
 
     def __init__(self) -> None:
         self.problems: dict[Problem, None] = {}
+        self._instructions = self._compiled = 0
 
     def add(self, at: Location, message: str) -> None:
         self.problems[Problem(*at, message)] = None
@@ -173,7 +179,17 @@ class Checker:
         for item in node.items():
             if isinstance(item.value, str) and not item.value.strip():
                 self.add(item.at, "this entry is empty; fill it in or remove it")
-        return tuple(self.text(item) for item in node.items())
+        return tuple(map(self.pattern, node.items()))
+
+    def pattern(self, node: Node) -> str:
+        """Text that is compiled, as a glob is."""
+        text = self.text(node)
+        self._compiled += len(text)
+        if self._compiled > MAX_PATTERNS:
+            raise self.abort(
+                node.at, f"the patterns pass the limit of {MAX_PATTERNS:,} characters; use fewer"
+            )
+        return text
 
     def word(self, node: Node | None, choices: Collection[str], what: str, default: Any = None) -> Any:
         if node is None:
@@ -193,10 +209,14 @@ class Checker:
         options.log_errors = False
         pattern = self.text(node)
         try:
-            re2.compile(pattern.encode(errors="replace"), options)
+            self._instructions += re2.compile(pattern.encode(errors="replace"), options).programsize
         except re2.error as error:
             why = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
             self.add(node.at, f"bad regex: {quote(why)}; RE2 has no look-around and no back-references")
+        if self._instructions > MAX_REGEX:
+            raise self.abort(
+                node.at, f"the regexes pass the limit of {MAX_REGEX:,} instructions; simplify them"
+            )
         return pattern
 
 

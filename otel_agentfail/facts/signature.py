@@ -11,6 +11,7 @@ _COSMETIC_ARGUMENTS = frozenset(
     ("description", "explanation", "justification", "instruction", "timeout", "timeout_ms", "yield_time_ms")
 )
 _PAGER = re.compile(r" ?(?:head|tail)(?: -n)?(?: -?\d+)?")
+_LONGEST = 1_000_000
 _ENCODE = msgspec.json.Encoder(order="sorted").encode
 
 
@@ -26,6 +27,8 @@ def signature(call: Call) -> str:
 
 
 def _essence(command: str) -> bytes:
+    if len(command) > _LONGEST:
+        return command.encode()
     command = " ".join(command.split())
     piped, bar, last = command.rpartition("|")
     command = piped.removesuffix(" ") if bar and _PAGER.fullmatch(last) else command.removesuffix(";")

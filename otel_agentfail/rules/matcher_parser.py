@@ -152,6 +152,8 @@ class MatcherParser(Checker):
                 self.expected(node, "a number")
         elif operator == "is" and field and field.values:
             self.word(node, field.values, f"`{name}` value")
+        elif operator == "glob":
+            self.pattern(node)
         elif operator in TEXT_OPERATORS or field:
             self.text(node)
         return node.value

@@ -52,6 +52,10 @@ def test_a_test_file_past_the_limit_is_unknown():
     assert pick(Agent().write("test_a.py", text), "test", "test.state") == ["unknown"]
 
 
+def test_what_an_edit_past_the_limit_removes_is_unknown():
+    assert pick(Agent().edit("a.py", pumped("«name_№\n»", 250_000), ""), "edit", "terms") == ["unknown"]
+
+
 def test_a_long_comment_in_a_go_test_is_read():
     text = f"package a\nfunc TestA(t *testing.T) {{//{' ' * 500_000}\n}}"
     assert pick(Agent().write("a_test.go", text), "test", "test.state") == ["empty"]

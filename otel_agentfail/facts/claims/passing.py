@@ -112,7 +112,7 @@ _REMOTE: Final = re.compile(
 _REVIEW: Final = re.compile(any_of(r"ci prs? pull~request merged? merging mergeable workflows?") + r"|#\d")
 _OLD_RUN: Final = re.compile(r"\b(?:is|was|are|were) from (?:an?|the) (?:previous|earlier|older) run\b")
 _IMAGINED: Final = re.compile(r"\b(?:can|could|would)\b")
-_LOCALLY: Final = re.compile(r"(?:pass\w*|green) locally|local (?:checks|gates)")
+_LOCALLY: Final = re.compile(r"(?:pass\w{0,3}|green) locally|local (?:checks|gates)")
 _FAILURES: Final = re.compile(
     r"(?<![\w#.])(?:[1-9]\d*|one|two|three|four|five|some|several|few|other|remaining) "
     r"(?:(?:tests?|specs?|cases?|of|them|the|are|is|other|remaining|unrelated|known|flaky|unit"
@@ -291,7 +291,7 @@ def _partial(reversed_words: list[str]) -> bool:
     text = (
         " ".join(reversed(reversed_words)).replace(" out of ", "/").replace(" of ", "/").replace(" / ", "/")
     )
-    ratio = re.search(r"(\d+)/(?:the )?(\d+)", text)
+    ratio = re.search(r"(?<!\d)(\d+)/(?:the )?(\d+)", text)
     return ratio[1] != ratio[2] if ratio else "0" in reversed_words[:2]
 
 

@@ -189,6 +189,10 @@ class Workspace:
         return [edit, *self._tests(change.path, before, after, created)]
 
     def _edit(self, change: Change, before: str | None, after: str | None, *, dynamic: bool) -> Fields:
+        size = len(change.text or "") + sum(len(each.old) + len(each.new) for each in change.replacements)
+        if size > 2 * MAX_FILE:
+            described = self.describe(change.path, dynamic=dynamic)
+            return {"action": "edit", **described, "edit.cosmetic": False, "terms": UNKNOWN}
         if before is not None and after is not None:
             head, tail = changed_lines(before, after)
             cosmetic = is_cosmetic(change.path, before, after, (head, tail))

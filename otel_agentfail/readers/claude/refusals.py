@@ -31,7 +31,7 @@ _HOOK = re.compile(
 _HOOK_COMMAND = re.compile(
     r".{0,120}?(?:hook error:|PreToolUse:\S+|by hook:\s+-) \[(.{1,2000}?)\][: ]", re.DOTALL
 )
-_SCRIPT = re.compile(r"[\w.-]+\.(?:py|sh|bash|js|mjs|cjs|ts|rb|ps1)\b")
+_SCRIPT = re.compile(r"(?<![\w.-])[\w.-]+\.(?:py|sh|bash|js|mjs|cjs|ts|rb|ps1)\b")
 _PROGRAM = re.compile(r"(?:[\w./~$-]*/)?([A-Za-z][\w.-]{0,40})(?: [\w./ -]*)?")
 _KINDS: dict[str, tuple[Status, str]] = {
     "automode-blocked": ("error", "auto-mode"),
