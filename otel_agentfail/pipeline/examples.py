@@ -34,6 +34,7 @@ def trials(rules: Iterable[Rule], project: Config) -> Iterator[Trial]:
 def play(script: Iterable[ExampleStep], config: Config, source: str = "") -> list[Step]:
     session = Session(agent="example", id="example", workspace=WORKSPACE)
     player = _Player(Timeline(session), source)
+    player.timeline.tools = config.tools
     for step in script:
         for _ in range(step.times):
             player.take(step)

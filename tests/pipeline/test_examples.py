@@ -1,7 +1,7 @@
 import pytest
 
 from otel_agentfail import rules
-from otel_agentfail.config import Config
+from otel_agentfail.config import Config, Tool
 from otel_agentfail.pipeline.examples import play, trials
 
 
@@ -106,3 +106,10 @@ def test_a_mistake_in_a_step_is_located_and_explained(step, message):
     with pytest.raises(rules.LocatedError) as raised:
         played(step)
     assert message in str(raised.value)
+
+
+def test_a_projects_own_tool_is_in_an_example_what_it_is_in_a_transcript():
+    example = "{expect: fires, steps: [{tool: sandbox_run, arguments: {line: git push}}]}"
+    own = rules.parse(f"id: r\nwhen: {{program: git push}}\nexamples: [{example}]", "r")
+    project = Config(tools={"sandbox_run": Tool("shell", {"command": "line"})})
+    assert [next(trials(own, config)).outcome for config in (project, Config())] == ["fires", "silent"]
