@@ -130,28 +130,40 @@ def started(state: str, *flags: str) -> AbstractContextManager[Served]:
     return engine("--state-dir", state, "--live-window", "36500d", *flags, env=scratch)
 
 
+@cache
+def _warm_up() -> Load:
+    return load_of(made_up(40, 100, "warm-up"))
+
+
+def _send(served: Served, load: Load) -> None:
+    bodies = iter(load.bodies)
+
+    def send(_: int) -> None:
+        with closing(http.client.HTTPConnection(served.http.removeprefix("http://"))) as connection:
+            for body in bodies:
+                connection.request("POST", "/v1/traces", body, PROTOBUF)
+                response = connection.getresponse()
+                assert (response.status, response.read()) == (200, b"")
+
+    with ThreadPoolExecutor(SENDERS) as senders:
+        list(senders.map(send, range(SENDERS)))
+
+
 def serve(load: Load, *flags: str) -> Rate:
+    """The engine has had other sessions first, as one that runs for days has."""
+    expected = [load.spans + _warm_up().spans, load.findings + _warm_up().findings]
     with tempfile.TemporaryDirectory() as state:
         with started(state, *flags) as served:
-            bodies = iter(load.bodies)
-
-            def send(_: int) -> None:
-                with closing(http.client.HTTPConnection(served.http.removeprefix("http://"))) as connection:
-                    for body in bodies:
-                        connection.request("POST", "/v1/traces", body, PROTOBUF)
-                        response = connection.getresponse()
-                        assert (response.status, response.read()) == (200, b"")
-
+            _send(served, _warm_up())
             cpu, start = service_cpu(served.process.pid), time.perf_counter()
-            with ThreadPoolExecutor(SENDERS) as senders:
-                list(senders.map(send, range(SENDERS)))
+            _send(served, load)
             wall, cpu = time.perf_counter() - start, service_cpu(served.process.pid) - cpu
-            assert served.metric("agentfail_spans_received_total", outcome="live") == load.spans
+            assert served.metric("agentfail_spans_received_total", outcome="live") == expected[0]
             served.process.kill()
         with closing(sqlite3.connect(Path(state, "engine.db"))) as db:
             judged = "SELECT count(*) FROM steps JOIN sessions ON id = session WHERE seq < judged"
             held = [db.execute(query).fetchone()[0] for query in (judged, "SELECT count(*) FROM findings")]
-    assert held == [load.spans, load.findings], (held, load.spans, load.findings)
+    assert held == expected, (held, expected)
     return Rate(1000 * load.spans / cpu, load.spans / wall)
 
 

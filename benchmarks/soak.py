@@ -70,7 +70,8 @@ class Fleet:
         sessions: defaultdict[int, deque[bytes]] = defaultdict(deque)
         waiting = deque(range(SESSIONS // SENDERS))
         while time.monotonic() < self._end:
-            time.sleep(max((due := due + SENDERS / REQUESTS_A_SECOND) - time.monotonic(), 0))
+            time.sleep(max(due - time.monotonic(), 0))
+            due = time.monotonic() + SENDERS / REQUESTS_A_SECOND
             waiting.rotate()
             session = sessions[waiting[0]] = sessions[waiting[0]] or self._session(chance)
             self._send(sender, [session.popleft() for _ in range(min(chance.randint(1, 6), len(session)))])

@@ -12,7 +12,6 @@ import atheris
 
 with atheris.instrument_imports(include=["otel_agentfail"]):
     from otel_agentfail.otlp.json import dumps
-    from otel_agentfail.service import unpacking
     from tests.service.mutants import Target
 
 
@@ -28,9 +27,9 @@ def main() -> None:
         def take(data: bytes) -> None:
             kind, body = data[0] if data else 0, data[1:]
             if kind == 1:
-                target.take(unpacking.from_json, body)
+                target.take(body, is_json=True)
             else:
-                target.take(unpacking.from_protobuf, target.mutant(body[:200]) if kind else body)
+                target.take(target.mutant(body[:200]) if kind else body)
 
         atheris.Setup([*sys.argv, str(seeds)], take)
         atheris.Fuzz()

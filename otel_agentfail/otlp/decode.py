@@ -3,8 +3,9 @@
 Most attributes repeat from span to span, so they are left as bytes, and each is decoded once.
 """
 
+import struct
 from collections.abc import Iterable, Iterator
-from functools import cache
+from itertools import islice
 from typing import Any, get_args
 
 from opentelemetry.proto.common.v1.common_pb2 import KeyValue
@@ -13,6 +14,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans, Span
 from otel_agentfail.fields import BY_ATTRIBUTE, CONVERSATION, FIELDS, OPERATION, SESSION, Field
 from otel_agentfail.model import UNKNOWN, Fields, Place, Step, StepKind, Value
 from otel_agentfail.otlp import attributes as names
+from otel_agentfail.otlp import shallow
 
 _KINDS = get_args(StepKind)
 _MARK = names.KIND.encode()
@@ -22,6 +24,9 @@ _FIELD_NAMES = frozenset(FIELDS)
 _COUNTS = frozenset((names.SEQ, names.TURN, names.LINE, names.REPLAYED))
 _UNTOLD = (names.UNKNOWN_FIELDS, names.WITHHELD)
 _OWN = frozenset((names.KIND, names.SOURCE, CONVERSATION, SESSION, *_COUNTS, *_UNTOLD))
+_KEY, _VALUE, _TEXT, _INTEGER, _DOUBLE = 0x0A, 0x12, 0x0A, 0x18, 0x21
+"""The tags of `KeyValue` and `AnyValue`."""
+_double_at = struct.Struct("<d").unpack_from
 _DROPPED = ""
 _OTHER = " "
 """Before the key of any other attribute, which might else be taken for a field's name."""
@@ -50,7 +55,7 @@ def from_bytes(body: bytes, resource: Fields) -> Step | None:
     """`step`, of a serialised span."""
     if _MARK not in body:
         return None
-    span = _shallow_span().FromString(body)
+    span = shallow.message("Span").FromString(body)
     fields = _read(span.attributes)
     take = fields.pop
     kind, session = take(names.KIND, None), take(CONVERSATION, take(SESSION, None))
@@ -65,7 +70,7 @@ def from_bytes(body: bytes, resource: Fields) -> Step | None:
     if kind not in ("call", "outcome"):
         take("cause", None)
     actions = []
-    for event in span.events:
+    for event in islice(events := span.events, len(events)):  # Else the loop ends by a costly exception.
         if event.name == names.ACTION_EVENT:
             _take_others(action := _read(event.attributes))
             if "action" in action:
@@ -111,9 +116,7 @@ class _Meanings(dict[bytes, tuple[str, Any]]):
     """By an attribute's bytes, its entry in what `_read` returns."""
 
     def __missing__(self, raw: bytes) -> tuple[str, Any]:
-        item = KeyValue.FromString(raw)
-        key, held = item.key, item.value
-        value = held.string_value or held.int_value or held.double_value or names.to_fields([item]).get(key)
+        key, value = _plain(raw) or _parsed(raw)
         meaning: tuple[str, Any]
         if value is None:
             meaning = _DROPPED, None
@@ -138,24 +141,34 @@ class _Meanings(dict[bytes, tuple[str, Any]]):
 _meaning = _Meanings().__getitem__
 
 
+def _plain(raw: bytes) -> tuple[str, Value] | None:
+    """An attribute that is just a short key and one text or number: too little to start a parser for."""
+    if not 6 <= len(raw) < 0x80 or (size := len(raw) - (start := raw[1] + 4)) < 2:
+        return None
+    if raw[0] != _KEY or raw[start - 2] != _VALUE or raw[start - 1] != size:
+        return None
+    key, tag = raw[2 : start - 2].decode(), raw[start]
+    if tag == _TEXT and raw[start + 1] == size - 2:
+        return key, raw[start + 2 :].decode()
+    if tag == _DOUBLE and size == 9:
+        return key, _double_at(raw, start + 1)[0]
+    if tag == _INTEGER and size < 10 and raw[-1] < 0x80:
+        number = raw[-1]
+        for byte in raw[-2:start:-1]:
+            if byte < 0x80:
+                return None
+            number = number << 7 | byte & 0x7F
+        return key, number
+    return None
+
+
+def _parsed(raw: bytes) -> tuple[str, Value | None]:
+    item = KeyValue.FromString(raw)
+    texts = tuple([each.string_value for each in item.value.array_value.values[:]])
+    return item.key, texts if texts and all(texts) else names.to_fields([item]).get(item.key)
+
+
 def _converted(field: Field, value: Value) -> Value:
     if field.name == "check.kind" and isinstance(value, tuple):
         return value
     return float(value) if field.type is float and type(value) is int else UNKNOWN
-
-
-@cache
-def _shallow_span() -> Any:
-    """`Span`, with its attributes and those of its events and links as bytes. On the wire it is the same."""
-    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-
-    file = descriptor_pb2.FileDescriptorProto.FromString(Span.DESCRIPTOR.file.serialized_pb)
-    del file.dependency[:]
-    for message in (*file.message_type, *(inner for each in file.message_type for inner in each.nested_type)):
-        for field in message.field:
-            if field.type_name and not field.type_name.startswith(f".{file.package}."):
-                field.type = field.TYPE_BYTES
-                field.ClearField("type_name")
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName(Span.DESCRIPTOR.full_name))

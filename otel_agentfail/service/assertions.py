@@ -138,7 +138,9 @@ class _Check:
         self._held = 0
 
     def take(self, request: api.CheckRequest) -> list[api.CheckResponse]:
-        self._held += request.ByteSize()
+        body = request.SerializeToString()
+        unpacking.scopes(body)  # For its limits. The spans are the first field here too.
+        self._held += len(body)
         if self._held > MOST_UNFLUSHED:
             raise _TooMuchError(
                 f"This stream holds over {MOST_UNFLUSHED >> 20} MiB that it cannot judge yet. "
@@ -147,7 +149,7 @@ class _Check:
         if request.only_inline_rules:
             self._own = {}
         self._inline |= {rule.id: rule for rule in _parse(request.rules)}
-        self._spans.add(unpacking.checked(request.resource_spans)[0])
+        self._spans.add(request.resource_spans)
         return self._flush() if request.flush else []
 
     def finish(self) -> list[api.CheckResponse]:

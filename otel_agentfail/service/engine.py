@@ -4,12 +4,11 @@ import logging
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import msgspec
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
-from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans
 
 from otel_agentfail.analysis import series
 from otel_agentfail.config import Config
@@ -31,6 +30,7 @@ from otel_agentfail.service.counters import Counters, Exemplar, Origin
 from otel_agentfail.service.refusals import RefusalError
 from otel_agentfail.service.sequencer import Sequencer, Verdict
 from otel_agentfail.service.store import Store, StoreError
+from otel_agentfail.service.stored import Arrival
 from otel_agentfail.service.unpacking import Received
 
 _AT_ONCE = 50
@@ -84,15 +84,15 @@ class Engine:
             self._sequencer.rules, self._others.config = rules, config
             self._sequencer.forget()
 
-    def ingest(self, groups: Iterable[ResourceSpans]) -> int:
-        """When this returns, the spans are on disk. On a `StoreError` or `RefusalError`, none of them is.
+    def ingest(self, request: bytes) -> int:
+        """Take a serialised OTLP request. When this returns, its spans are on disk. If it raises, none is.
 
         Returns how many were left out for their invalid ids.
         """
-        batch, invalid = unpacking.received(groups)
+        batch, invalid = unpacking.received(request)
         if not batch:
             return invalid
-        arrivals = [each.arrival for each in batch if each.arrival]
+        arrivals = [each.content for each in batch if isinstance(each.content, Arrival)]
         self._need_places({each.step.session for each in arrivals})
         with self._transaction() as db:
             self._need_room(db)
@@ -100,21 +100,23 @@ class Engine:
             writer, forwards = steps.Writer(db, arrivals, now), self.settings.forwards
             reported: list[tuple[Finding, Received]] = []
             for each in batch:
-                if arrival := each.arrival:
-                    is_new = writer.add(arrival)
-                    self._received[self._count(arrival.step) if is_new else "duplicate"] += 1
-                elif finding := findings.from_span(each.span):
+                if isinstance(content := each.content, Arrival):
+                    is_new = writer.add(content)
+                    self._received[self._count(content.step) if is_new else "duplicate"] += 1
+                elif finding := findings.from_span(content):
                     reported.append((finding, each))
                     continue
                 else:
-                    is_new = self._others.keep(db, each, now)
+                    is_new = self._others.keep(db, content, each, now)
                     self._received["other" if is_new else "duplicate"] += 1
                 if is_new and forwards:
-                    onward.add(arrival.step.session if arrival else each.span.trace_id.hex(), each)
+                    onward.add(
+                        content.step.session if isinstance(content, Arrival) else content.trace_id.hex(), each
+                    )
             onward.put(db)
             self._judge(db, writer, now)
             self._adopt(db, reported, now)
-            installs.note(db, map(stored.resource_fields, {each.resource for each in batch}), now)
+            installs.note(db, map(stored.resource_fields, {each.heading.resource for each in batch}), now)
         return invalid
 
     def probe(self) -> None:
@@ -234,14 +236,16 @@ class Engine:
             and self.settings.forwards
         ):
             for request in batches.requests([findings.span(finding)], Resource.FromString(resource)):
-                outbox.put(db, finding.session, request)
+                outbox.put(db, finding.session, request.SerializeToString(), 1)
 
     def _adopt(self, db: sqlite3.Connection, reported: list[tuple[Finding, Received]], now: float) -> None:
         """Take in the findings that an edge made, unless either side has made them before."""
         places, onward = edge_findings.Places(db), outbox.Parcels()
         for finding, each in reported:
-            step = places.fill_in(finding, each.resource)
-            is_new = self._keep(db, finding, steps.session(db, finding.session, now), step, each.resource)
+            step = places.fill_in(finding, each.heading.resource)
+            is_new = self._keep(
+                db, finding, steps.session(db, finding.session, now), step, each.heading.resource
+            )
             self._received["other" if is_new else "duplicate"] += 1
             if is_new and self.settings.forwards:
                 onward.add(finding.session, each)

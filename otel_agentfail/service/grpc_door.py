@@ -45,7 +45,7 @@ def _traces(intake: Intake) -> grpc.GenericRpcHandler:
     """Its request stays bytes until a thread is free for it, since as a message it is many times as large."""
 
     async def export(body: bytes, context: Context) -> otlp.ExportTraceServiceResponse:
-        return await intake.export(body, unpacking.from_protobuf)
+        return await intake.export(body)
 
     encode = otlp.ExportTraceServiceResponse.SerializeToString
     handler: Any = grpc.unary_unary_rpc_method_handler(export, None, encode)

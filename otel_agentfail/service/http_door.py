@@ -14,7 +14,6 @@ from google.rpc import status_pb2
 from prometheus_client.exposition import choose_encoder
 
 from otel_agentfail.model import AgentfailError
-from otel_agentfail.service import unpacking
 from otel_agentfail.service.access import NEEDS, Access
 from otel_agentfail.service.connection import is_loopback
 from otel_agentfail.service.intake import BUG, READ_SECONDS, Intake
@@ -99,9 +98,7 @@ class _Routes:
                 raise RefusalError("overloaded", "The request took too long to arrive. Try again.") from None
             except (OSError, web.RequestPayloadError, HttpProcessingError):
                 raise RefusalError("malformed", "The request's body is cut short or badly framed.") from None
-            data = body.finish()
-            parse = unpacking.from_json if request.content_type == _JSON else unpacking.from_protobuf
-            return _reply(request, await self._intake.export(data, parse))
+            return _reply(request, await self._intake.export(body.finish(), request.content_type == _JSON))
 
     async def metrics(self, request: web.Request) -> web.Response:
         encode, content_type = choose_encoder(request.headers.get("Accept", ""))

@@ -5,7 +5,7 @@ import logging
 import time
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import NamedTuple, get_args
@@ -14,6 +14,7 @@ from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as otlp
 from prometheus_client.core import Metric
 
+from otel_agentfail.service import unpacking
 from otel_agentfail.service.engine import Engine
 from otel_agentfail.service.metrics import counter
 from otel_agentfail.service.refusals import Reason, RefusalError
@@ -48,8 +49,9 @@ class Intake:
         self._engine = engine
         self._refused: Counter[str] = Counter(dict.fromkeys(get_args(Reason), 0))
         self._logged: dict[tuple[Reason, str], float] = {}
-        # Threads of its own, so that a backlog of spans does not hold up /metrics.
-        self.threads = ThreadPoolExecutor(2, "intake")
+        # A thread of its own, so that a backlog of spans does not hold up /metrics. A second one would
+        # take the interpreter at each of SQLite's rows, and make both slower.
+        self.thread = ThreadPoolExecutor(1, "intake")
 
     @property
     def ready(self) -> bool:
@@ -67,11 +69,9 @@ class Intake:
         finally:
             self.bodies.remove(body)
 
-    async def export(
-        self, body: bytes, parse: Callable[[bytes], otlp.ExportTraceServiceRequest]
-    ) -> otlp.ExportTraceServiceResponse:
+    async def export(self, body: bytes, is_json: bool = False) -> otlp.ExportTraceServiceResponse:
         rejected = await asyncio.get_running_loop().run_in_executor(
-            self.threads, lambda: self._engine.ingest(parse(body).resource_spans)
+            self.thread, lambda: self._engine.ingest(unpacking.from_json(body) if is_json else body)
         )
         response = otlp.ExportTraceServiceResponse()
         if rejected:

@@ -53,15 +53,15 @@ class OtherProducers:
     def forget(self) -> None:
         self._cache.clear()
 
-    def keep(self, db: sqlite3.Connection, received: Received, now: float) -> bool:
+    def keep(self, db: sqlite3.Connection, span: Span, received: Received, now: float) -> bool:
         """False if the span is known to be a repeat."""
-        if not foreign.is_relevant(span := received.span):
+        if not foreign.is_relevant(span):
             return True
         trace = span.trace_id.hex()
         db.execute("INSERT OR IGNORE INTO traces (id, state, seen) VALUES (?, ?, ?)", (trace, _FRESH, now))
         added = db.execute(
             "INSERT OR IGNORE INTO foreign_spans SELECT id, ?, ?, ? FROM traces WHERE id = ? AND state != ?",
-            (span.span_id.hex(), received.resource, received.body, trace, _DISCARDED),
+            (span.span_id.hex(), received.heading.resource, received.body, trace, _DISCARDED),
         ).rowcount
         if added:
             start = min(span.start_time_unix_nano, 2**63 - 1)

@@ -4,20 +4,19 @@ import logging
 import sqlite3
 import threading
 import time
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from contextlib import suppress
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
-from opentelemetry.proto.trace.v1.trace_pb2 import ScopeSpans
 
-from otel_agentfail.otlp import batches
+from otel_agentfail.otlp import batches, shallow
 from otel_agentfail.otlp.destination import Destination
 from otel_agentfail.otlp.sender import Sender
 from otel_agentfail.pipeline.exporting import CONVERSATION_HEADER
 from otel_agentfail.service.store import Store, StoreError
-from otel_agentfail.service.unpacking import Received
+from otel_agentfail.service.unpacking import Heading, Received
 
-_LOOKED_AT = 500
+_PLANNED = 20_000
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.2, 10.0
 _log = logging.getLogger(__name__)
 
@@ -26,31 +25,32 @@ class Parcels:
     """A request's spans by session, each under the resource and scope that it came with."""
 
     def __init__(self) -> None:
-        self._requests: defaultdict[str, ExportTraceServiceRequest] = defaultdict(ExportTraceServiceRequest)
-        self._scopes: dict[tuple[str, int], ScopeSpans] = {}
+        self._spans: defaultdict[str, defaultdict[Heading, list[bytes]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
 
     def add(self, session: str, received: Received) -> None:
-        group, scope = received.group, received.scope
-        if (key := (session, id(scope))) not in self._scopes:
-            part = self._requests[session].resource_spans.add(schema_url=group.schema_url)
-            part.resource.MergeFromString(received.resource)
-            self._scopes[key] = part.scope_spans.add(scope=scope.scope, schema_url=scope.schema_url)
-        self._scopes[key].spans.add().MergeFromString(received.body)
+        self._spans[session][received.heading].append(received.body)
 
     def put(self, db: sqlite3.Connection) -> None:
-        for session, request in self._requests.items():
-            put(db, session, request)
+        for session, scopes in self._spans.items():
+            request = shallow.message("TracesData")()
+            for heading, spans in scopes.items():
+                group = request.resource_spans.add(
+                    resource=[heading.resource], schema_url=heading.resource_url
+                )
+                group.scope_spans.add(scope=[heading.scope], schema_url=heading.scope_url, spans=spans)
+            put(db, session, request.SerializeToString(), sum(map(len, scopes.values())))
 
 
-def put(db: sqlite3.Connection, session: str, request: ExportTraceServiceRequest) -> None:
-    body, spans = request.SerializeToString(), batches.count(request)
-    if len(body) > batches.LIMIT and spans > 1:
-        for half in batches.halves(request):
-            put(db, session, half)
+def put(db: sqlite3.Connection, session: str, request: bytes, spans: int) -> None:
+    if len(request) > batches.LIMIT and spans > 1:
+        for half in batches.halves(ExportTraceServiceRequest.FromString(request)):
+            put(db, session, half.SerializeToString(), batches.count(half))
     else:
         db.execute(
             "INSERT INTO outbox (session, queued, spans, size, body) VALUES (?, ?, ?, ?, ?)",
-            (session, time.time(), spans, len(body), body),
+            (session, time.time(), spans, len(request), request),
         )
 
 
@@ -70,6 +70,7 @@ class Forwarder(threading.Thread):
         self._stopping = threading.Event()
         self._sender = Sender(destination, sleep=self._stopping.wait)
         self._failing = False
+        self._plan: deque[tuple[str, list[int]]] = deque()
         self._delivered: list[int] = []
         """Entries that the store has yet to let go. On a full disk they must not be sent over and over."""
 
@@ -86,7 +87,7 @@ class Forwarder(threading.Thread):
         """What is not delivered by then waits for the next start."""
         deadline = time.monotonic() + seconds
         with suppress(StoreError):
-            while not self._failing and time.monotonic() < deadline and self._next():
+            while not self._failing and time.monotonic() < deadline and not self._is_empty():
                 time.sleep(0.05)
         self._stopping.set()
         self.join(1)
@@ -119,20 +120,31 @@ class Forwarder(threading.Thread):
             self._delivered = []
 
     def _next(self) -> tuple[str, list[int], ExportTraceServiceRequest] | None:
-        """The oldest entry, with as many later ones of its session as fit. Protobuf merges by joining."""
+        """The first batch of the plan. Protobuf merges requests that are joined."""
         with self._store.reading() as db:
-            rows = db.execute(
-                "SELECT id, session, size FROM outbox ORDER BY id LIMIT ?", (_LOOKED_AT,)
-            ).fetchall()
-            if not rows:
-                return None
-            numbers: list[int] = []
-            room = batches.LIMIT
-            for number, session, size in rows:
-                if session == rows[0][1] and (size <= room or not numbers):
-                    numbers.append(number)
-                    room -= size
-            bodies = (
-                db.execute("SELECT body FROM outbox WHERE id = ?", (each,)).fetchone()[0] for each in numbers
-            )
-            return rows[0][1], numbers, ExportTraceServiceRequest.FromString(b"".join(bodies))
+            while plan := self._plan or _plan(db):
+                self._plan, (session, numbers) = plan, plan[0]
+                query = "SELECT body FROM outbox WHERE id = ?"
+                if bodies := [body for each in numbers for (body,) in db.execute(query, (each,))]:
+                    return session, numbers, ExportTraceServiceRequest.FromString(b"".join(bodies))
+                plan.popleft()  # It was delivered, or purged.
+        return None
+
+    def _is_empty(self) -> bool:
+        with self._store.reading() as db:
+            return not db.execute("SELECT 1 FROM outbox").fetchone()
+
+
+def _plan(db: sqlite3.Connection) -> deque[tuple[str, list[int]]]:
+    """The oldest entries, in batches of one session each. After an outage, most sessions have many."""
+    plan: deque[tuple[str, list[int]]] = deque()
+    filling: dict[str, tuple[list[int], int]] = {}
+    rows = db.execute("SELECT id, session, size FROM outbox ORDER BY id LIMIT ?", (_PLANNED,))
+    for number, session, size in rows.fetchall():
+        numbers, room = filling.get(session, ([], -1))
+        if size > room:
+            numbers, room = [], batches.LIMIT
+            plan.append((session, numbers))
+        numbers.append(number)
+        filling[session] = numbers, room - size
+    return plan

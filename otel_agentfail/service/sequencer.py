@@ -69,7 +69,7 @@ class Sequencer:
                 break
             judgement = monitors.judge.feed(step)
             monitors.next, monitors.last = step.seq + 1, arrival
-            if late or step.seq >= judged:
+            if (late or step.seq >= judged) and (judgement.findings or runs.concerns(step)):
                 closes_turn = step.kind == "turn" and step.seq >= judged
                 self._report(db, Verdict(session, arrival, judgement, True, closes_turn))
         db.execute(

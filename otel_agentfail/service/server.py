@@ -49,7 +49,7 @@ async def serve(engine: Engine, setup: Setup) -> None:
             running.push_async_callback(asyncio.to_thread, forwarder.stop, _GRACE / 2)
             help = "Spans that the backend answered for."
             metrics.sources.append(lambda: [counter("spans_forwarded", help, "outcome", forwarder.spans)])
-        running.push_async_callback(asyncio.to_thread, intake.threads.shutdown, cancel_futures=True)
+        running.push_async_callback(asyncio.to_thread, intake.thread.shutdown, cancel_futures=True)
         if setup.watched:
             from otel_agentfail.service.watch import Watcher
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from otel_agentfail.service.stored import Arrival
 
-_Row = tuple[int, str, str, int, bool, bytes, bytes]
+_Row = tuple[int, str, str, int, int, bytes, bytes]
 
 
 def session(db: sqlite3.Connection, name: str, now: float) -> int:
@@ -49,7 +49,7 @@ class Writer:
             number = self._sessions[step.session] = session(self._db, self._prefix + step.session, self._now)
         fields, span = step.fields, step.span_id
         provisional = fields.get("status") == "no_result" or fields.get("end.reason") == "incomplete"
-        row = (number, span, step.trace_id, step.seq, provisional, arrival.resource, arrival.body)
+        row = (number, span, step.trace_id, step.seq, int(provisional), arrival.resource, arrival.body)
         is_kept, is_new = self._compare(row) if span in self._met else (True, True)
         if is_kept:
             self._met.add(span)

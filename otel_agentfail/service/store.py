@@ -51,7 +51,7 @@ class Store:
         self._db.executescript(
             f"""PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
             PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = {2**24};
-            PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 3000; BEGIN IMMEDIATE; COMMIT"""
+            PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 3000; BEGIN IMMEDIATE; COMMIT"""
         )
         (version,) = self._db.execute("PRAGMA user_version").fetchone()
         if version == 0 and self._db.execute("SELECT 1 FROM sqlite_schema").fetchone():

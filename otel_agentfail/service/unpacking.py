@@ -5,7 +5,6 @@ Size alone does not: two bytes make a span or a value, which takes a hundred in 
 
 import json
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from typing import Any, Final
@@ -13,10 +12,10 @@ from typing import Any, Final
 import msgspec
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
-from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans, ScopeSpans, Span
+from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from otel_agentfail.model import AgentfailError
-from otel_agentfail.otlp import decode
+from otel_agentfail.otlp import decode, shallow
 from otel_agentfail.otlp.json import to_request
 from otel_agentfail.service import stored
 from otel_agentfail.service.refusals import RefusalError
@@ -29,25 +28,29 @@ MOST_REPEATED: Final = 128 * 2**20
 """Bytes of resources and scopes, counted once for each of their spans, as they may be stored."""
 
 _DEEPEST = 100
-_NO_TRACE, _NO_SPAN = bytes(16), bytes(8)
+_NO_TRACE, _NO_SPAN = "0" * 32, "0" * 16
 _BETWEEN = re.compile(r"[\s,\0\ufeff]*")
 _LENIENT = json.JSONDecoder(strict=False)
 _VARINT, _FIXED64, _SIZED, _FIXED32 = 0, 1, 2, 5
 
 
-class Received(msgspec.Struct, gc=False):
-    """A span, and what it came under."""
+class Heading(msgspec.Struct, frozen=True, gc=False, cache_hash=True):
+    """What spans came under."""
 
-    group: ResourceSpans
-    scope: ScopeSpans
-    span: Span
     resource: bytes
+    resource_url: str
+    scope: bytes
+    scope_url: str
+
+
+class Received(msgspec.Struct, gc=False):
+    heading: Heading
     body: bytes
-    arrival: Arrival | None
-    """None unless it is a step of ours."""
+    content: Arrival | Span
+    """A step of ours, or else the span."""
 
 
-def from_protobuf(body: bytes, kind: Any = ExportTraceServiceRequest) -> Any:
+def from_protobuf(body: bytes, kind: Any) -> Any:
     """The message of that class."""
     if has_too_many_parts(body, kind):
         raise _too_many(MOST_PARTS, "attributes, values and other parts")
@@ -62,53 +65,56 @@ def has_too_many_parts(body: bytes, kind: Any) -> bool:
         raise DecodeError("it is cut short") from None
 
 
-def from_json(body: bytes) -> ExportTraceServiceRequest:
-    """Of one JSON document, or of several, as in a file that `export` wrote."""
+def from_json(body: bytes) -> bytes:
+    """The request as protobuf. It may be several documents, as in a file that `export` wrote."""
     if sum(map(body.count, b"{[,")) > MOST_PARTS:
         raise _too_many(MOST_PARTS, "brackets and commas")
     try:
-        return to_request(_parsed(body))
+        return to_request(_parsed(body)).SerializeToString()
     except RecursionError:
         raise RefusalError("malformed", "The body is no OTLP trace request: nested too deeply") from None
     except (ValueError, AgentfailError) as error:
         raise RefusalError("malformed", f"The body is no OTLP trace request: {error}") from None
 
 
-def checked(groups: Iterable[ResourceSpans]) -> tuple[list[ResourceSpans], int]:
-    """The groups, if they are within the limits, and the number of their spans."""
-    kept: list[ResourceSpans] = []
-    count = scopes = repeated = 0
-    for group in groups:
-        kept.append(group)
-        if (scopes := scopes + max(len(group.scope_spans), 1)) > MOST_SPANS:
+def scopes(request: bytes) -> list[tuple[Heading, list[bytes]]]:
+    """The spans of a sound request, if they are within the limits."""
+    found, count, headings, repeated = [], 0, 0, 0
+    for group in shallow.message("TracesData").FromString(request).resource_spans:
+        if (headings := headings + max(len(group.scope_spans), 1)) > MOST_SPANS:
             raise _too_many(MOST_SPANS, "resources or scopes")
-        shared = group.resource.ByteSize() + len(group.schema_url)
+        resource, url = b"".join(group.resource), group.schema_url
         for scope in group.scope_spans:
-            if (count := count + len(scope.spans)) > MOST_SPANS:
+            if (count := count + len(spans := scope.spans)) > MOST_SPANS:
                 raise _too_many(MOST_SPANS, "spans")
-            repeated += len(scope.spans) * (shared + scope.scope.ByteSize() + len(scope.schema_url))
+            if spans:
+                heading = Heading(resource, url, b"".join(scope.scope), scope.schema_url)
+                repeated += len(spans) * sum(map(len, msgspec.structs.astuple(heading)))
+                found.append((heading, spans[:]))
     if repeated > MOST_REPEATED:
         raise _too_many(MOST_REPEATED, "bytes of resources, counted once for each span")
-    return kept, count
+    return found
 
 
-def received(groups: Iterable[ResourceSpans]) -> tuple[list[Received], int]:
+def received(request: bytes) -> tuple[list[Received], int]:
     """The spans whose ids are valid, and how many others there were."""
-    groups, count = checked(groups)
-    batch = []
-    for group in groups:
-        fields = stored.resource_fields(resource := group.resource.SerializeToString())
-        for scope in group.scope_spans:
-            for span in filter(_has_ids, scope.spans[:]):
-                step = decode.from_bytes(body := span.SerializeToString(), fields)
-                arrival = Arrival(step, resource, body) if step else None
-                batch.append(Received(group, scope, span, resource, body, arrival))
-    return batch, count - len(batch)
+    from_protobuf(request, ExportTraceServiceRequest)  # Bytes are stored as they came, so all must be sound.
+    batch, invalid = [], 0
+    for heading, bodies in scopes(request):
+        fields = stored.resource_fields(heading.resource)
+        for body in bodies:
+            step = decode.from_bytes(body, fields)
+            if step and step.trace_id != _NO_TRACE and step.span_id != _NO_SPAN:
+                batch.append(Received(heading, body, Arrival(step, heading.resource, body)))
+            elif _has_ids(span := Span.FromString(body)):
+                batch.append(Received(heading, body, span))
+            else:
+                invalid += 1
+    return batch, invalid
 
 
 def _has_ids(span: Span) -> bool:
-    trace, own = span.trace_id, span.span_id
-    return len(trace) == 16 and len(own) == 8 and trace != _NO_TRACE and own != _NO_SPAN
+    return len(span.trace_id) == 16 and len(span.span_id) == 8 and any(span.trace_id) and any(span.span_id)
 
 
 def _too_many(most: int, what: str) -> RefusalError:

@@ -134,7 +134,7 @@ class Watcher(threading.Thread):
         news = tail.read(unit, self._engine.config, quiet)
         for _, steps in itertools.groupby(news, attrgetter("session")):
             for request in self._exporter.requests(list(steps), ended=False):
-                self._engine.ingest(request.resource_spans)
+                self._engine.ingest(request.SerializeToString())
         self._skipped["damaged"] += len(tail.skipped) - before
 
     def _forget(self, now: float) -> None:

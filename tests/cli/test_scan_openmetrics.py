@@ -23,7 +23,7 @@ def history(*arguments, **options):
 
 def test_the_series_end_where_those_of_an_engine_do(tmp_path):
     local = Local(tmp_path, live_window=FOREVER)
-    local.engine.ingest(spans_of(EXAMPLE))
+    local.ingest(spans_of(EXAMPLE))
     families = list(text_string_to_metric_families(history(EXAMPLE).stdout))
     samples = [sample for family in families for sample in family.samples]
     assert {sample.labels.pop("job") for sample in samples} == {"agentfail-history"}

@@ -3,6 +3,7 @@
 import json
 import time
 
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans
 
 from otel_agentfail import rules
@@ -26,6 +27,10 @@ def spans_of(path, ended=True, **options):
     ]
 
 
+def serialised(groups):
+    return ExportTraceServiceRequest(resource_spans=groups).SerializeToString()
+
+
 class Local:
     def __init__(self, folder, **settings):
         self.folder, self.settings = folder / "state", Settings(**settings)
@@ -34,6 +39,9 @@ class Local:
     def _start(self):
         self.engine = Engine(Store(self.folder), rules.load(Config()), Config(), self.settings)
         self.metrics = Metrics(self.engine)
+
+    def ingest(self, groups):
+        return self.engine.ingest(serialised(groups))
 
     def restart(self):
         self.engine.store.close()

@@ -8,7 +8,6 @@ from contextlib import suppress
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue
-from prometheus_client.openmetrics.exposition import generate_latest
 
 from otel_agentfail.config import Config
 from otel_agentfail.fields import BY_ATTRIBUTE, FIELDS
@@ -54,14 +53,18 @@ class Target:
         (own,) = Exporter().requests(steps, ended=False)
         made = judge(steps, self.local.engine.rules).findings
         own.resource_spans[0].scope_spans[0].spans.extend(map(findings.span, made))
-        self.seeds = [own] * 4 + [unpacking.from_json(write(folder).read_bytes()) for write in otlp.FORMATS]
+        self.seeds = [own] * 4 + [
+            ExportTraceServiceRequest.FromString(unpacking.from_json(write(folder).read_bytes()))
+            for write in otlp.FORMATS
+        ]
 
-    def take(self, parse, body):
+    def take(self, body, is_json=False):
         """A request may be refused. Once it is taken, nothing may fail, and nothing be logged as an error."""
         try:
-            request = parse(body)
+            unpacking.received(body := unpacking.from_json(body) if is_json else body)
         except (DecodeError, RefusalError):
             return
+        request = ExportTraceServiceRequest.FromString(body)
         engine, log, errors = self.local.engine, logging.getLogger("otel_agentfail"), _Errors(logging.ERROR)
         with engine.store.writing() as db:
             for table in ("sessions", "traces", "outbox"):
@@ -70,7 +73,7 @@ class Target:
         log.addHandler(errors)
         try:
             before = engine.spans.total()
-            invalid = engine.ingest(request.resource_spans)
+            invalid = engine.ingest(body)
             assert engine.spans.total() - before + invalid == len(spans_of(request))
             self.local.wait(3600)
         finally:
@@ -80,9 +83,6 @@ class Target:
         _Check(engine.rules, Config()).take(
             api.CheckRequest(resource_spans=request.resource_spans, flush=True)
         )
-
-    def scrape(self):
-        return generate_latest(self.local.metrics.scrape())
 
     def mutant(self, choices):
         """The first byte picks a sound request, and each five after it make one change."""

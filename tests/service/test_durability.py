@@ -10,10 +10,13 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from otel_agentfail.otlp.attributes import to_fields
 from otel_agentfail.otlp.destination import Destination
 from otel_agentfail.otlp.sender import Sender
+from otel_agentfail.pipeline.exporting import CONVERSATION_HEADER
+from otel_agentfail.service import outbox
 from tests import receivers
 from tests.receivers import SUCCESS, Answer
 from tests.running import EXAMPLE, agentfail, engine, eventually, report
-from tests.service.engines import spans_of
+from tests.service import calls
+from tests.service.engines import Local, spans_of
 from tests.transcripts import unverified
 
 SESSIONS = 30
@@ -94,3 +97,17 @@ def test_findings_reach_a_real_receiver_as_evaluations_linked_to_their_evidence(
             each["span_id"] for each in finding["evidence"]
         ]
         assert (spans[span.parent_span_id.hex()].trace_id, span.status.code) == (span.trace_id, 0)
+
+
+def test_a_backlog_leaves_in_one_request_a_session_however_they_took_turns(tmp_path):
+    local, span = Local(tmp_path), calls.spans()
+    with local.engine.store.writing() as db:
+        for number in range(1500):
+            outbox.put(db, str(number % 10), span, 1)
+    local.engine.store.close()
+    with (
+        receivers.http_sink() as backend,
+        engine("--state-dir", local.folder, "--endpoint", backend.endpoint),
+    ):
+        backend.wait_for(1500)
+    assert [each[CONVERSATION_HEADER] for each in backend.headers] == list("0123456789")

@@ -64,7 +64,7 @@ def tally(local):
 def test_a_finding_counts_once_whoever_makes_it_first_and_with_whichever_version(tmp_path, path, order, own):
     local, parts = centre(tmp_path, own), {"s": spans_of(path), "f": sent(made_at_edge(path))}
     for request in order.split():
-        local.engine.ingest([group for part in request for group in parts[part]])
+        local.ingest([group for part in request for group in parts[part]])
         configured(local.restart(), own)
     assert tally(local) == (1, 1, 1)
 
@@ -72,8 +72,8 @@ def test_a_finding_counts_once_whoever_makes_it_first_and_with_whichever_version
 def test_an_edges_own_finding_is_stored_as_the_engine_would_have_made_it(tmp_path, path):
     text = PUSH + "at: edit\n"
     adopting, judging = centre(tmp_path / "a", ""), centre(tmp_path / "b", text)
-    adopting.engine.ingest(spans_of(path) + sent(made_at_edge(path, text)))
-    judging.engine.ingest(spans_of(path))
+    adopting.ingest(spans_of(path) + sent(made_at_edge(path, text)))
+    judging.ingest(spans_of(path))
     assert adopting.findings() == judging.findings()
     assert adopting.findings()[0]["rules_hash"]
 
@@ -82,9 +82,9 @@ def test_edges_rules_cannot_crowd_out_the_engines(tmp_path, path, monkeypatch):
     monkeypatch.setattr(counters, "MOST_EDGE_RULES", 2)
     local = centre(tmp_path)
     for name in "abcd":
-        local.engine.ingest(sent(made_at_edge(path, PUSH.replace("push", name))))
+        local.ingest(sent(made_at_edge(path, PUSH.replace("push", name))))
         configured(local.restart())
-    local.engine.ingest(spans_of(path))
+    local.ingest(spans_of(path))
     assert [local.metric("findings", rule=name) for name in ("a", "b", "other", "push")] == [1, 1, 2, 1]
 
 
@@ -94,7 +94,7 @@ def test_edges_rules_cannot_crowd_out_the_engines(tmp_path, path, monkeypatch):
 def test_a_damaged_finding_is_only_passed_on(tmp_path, path, key):
     local, groups = centre(tmp_path), sent(made_at_edge(path))
     next(each for each in groups[0].scope_spans[0].spans[0].attributes if each.key == key).value.int_value = 1
-    local.engine.ingest(groups)
+    local.ingest(groups)
     assert tally(local) == (0, 0, 1)
 
 
@@ -122,7 +122,7 @@ def test_the_hash_follows_what_the_rules_say_and_nothing_else(path):
 def test_the_cookbooks_scoped_rule_fires_only_in_its_scope(tmp_path, path, resource, fires):
     recipe = re.search(r"id: payments-no-push[^`]*", (ROOT / "docs" / "cookbook.md").read_text())[0]
     local = centre(tmp_path, recipe)
-    local.engine.ingest(under(resource, spans_of(path)))
+    local.ingest(under(resource, spans_of(path)))
     assert (local.metric("findings"), local.metric("turns", verdict="pass")) == (fires, 1 - fires)
 
 
@@ -130,14 +130,14 @@ def test_the_cookbooks_scoped_rule_fires_only_in_its_scope(tmp_path, path, resou
 def test_a_rule_can_leave_one_team_out(tmp_path, path, resource, fires):
     scope = "attributes.team: {exists: true, not: research}"
     local = centre(tmp_path, f"id: push\nwhen: {{action: side_effect, {scope}}}")
-    local.engine.ingest(under(resource, spans_of(path)))
+    local.ingest(under(resource, spans_of(path)))
     assert local.metric("findings") == fires
 
 
 def report(local, path, *fleet):
     for install, version in fleet:
         resource = {"agentfail.install.id": install, "telemetry.sdk.version": version}
-        local.engine.ingest(under(resource, spans_of(path)))
+        local.ingest(under(resource, spans_of(path)))
 
 
 def fleet(local):

@@ -12,7 +12,6 @@ from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from otel_agentfail.model import AgentfailError
 from otel_agentfail.service.store import Store
@@ -20,20 +19,16 @@ from tests import receivers
 from tests.receivers import SUCCESS, Answer
 from tests.running import EXAMPLE, agentfail, engine, eventually
 from tests.service.calls import get, linux, post
-from tests.service.engines import FOREVER, Local, spans_of
+from tests.service.engines import FOREVER, Local, serialised, spans_of
 from tests.transcripts import Transcript
 
 ANY_PORTS = "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"
 
 
-def body(groups):
-    return ExportTraceServiceRequest(resource_spans=groups).SerializeToString()
-
-
 def half_filled(folder):
     """The store's file, and the spans that it lacks."""
     local, groups = Local(folder, live_window=FOREVER, forwards=True), spans_of(EXAMPLE)
-    local.engine.ingest(groups[:10])
+    local.ingest(groups[:10])
     local.engine.store.close()
     return local.engine.store.path, groups[10:]
 
@@ -69,7 +64,7 @@ def test_damage_that_shows_later_is_not_blamed_on_the_sender(tmp_path):
         receivers.http_sink() as sink,
         engine("--state-dir", path.parent, "--endpoint", sink.endpoint) as served,
     ):
-        assert post(served, body(rest)).status == 503
+        assert post(served, serialised(rest)).status == 503
         eventually(lambda: "forwarding waits for the store" in served.log.read_text())
         assert all("it is damaged" in each["reason"] for each in served.records() if each["level"] == "error")
         time.sleep(1)  # Two ticks, in which a passing fault would have passed.
@@ -85,7 +80,7 @@ def test_no_overwritten_page_ends_in_a_traceback(tmp_path):
         (folder / path.name).write_bytes(sound[:start] + chance.randbytes(4096) + sound[start + 4096 :])
         try:
             with closing((local := Local(folder.parent, live_window=FOREVER)).engine.store):
-                local.engine.ingest(rest)
+                local.ingest(rest)
                 local.wait(3600)
                 local.samples()
         except AgentfailError as error:
@@ -112,13 +107,13 @@ def test_on_a_full_disk_the_engine_is_not_ready_and_sends_nothing_twice(tmp_path
         resource.prlimit(served.process.pid, limit, (os.stat(f"{path}-wal").st_size, usual[1]))
         is_up.set()
         eventually(lambda: "forwarding waits for the store" in served.log.read_text())
-        assert post(served, body(rest)).status == 503
+        assert post(served, serialised(rest)).status == 503
         resource.prlimit(served.process.pid, limit, (2**19, usual[1]))
         time.sleep(1)
         assert get(served, "/readyz") == 503
         resource.prlimit(served.process.pid, limit, usual)
         eventually(lambda: get(served, "/readyz") == 200)
-        assert post(served, body(rest)).status == 200
+        assert post(served, serialised(rest)).status == 200
         eventually(lambda: not served.metric("agentfail_outbox_spans"))
     assert len({span.span_id for span in sink.spans}) == len(sink.spans) == 10 + len(rest) + 5
 
@@ -130,7 +125,7 @@ def test_a_second_engine_is_turned_away_and_ctrl_c_keeps_all_in_private_files(tm
     with engine("--state-dir", path.parent) as served:
         second = agentfail("serve", *ANY_PORTS, "--state-dir", path.parent)
         assert (second.returncode, "another engine is using it" in second.stderr) == (2, True)
-        assert post(served, body(rest)).status == 200
+        assert post(served, serialised(rest)).status == 200
         modes = {
             each.name: stat.S_IMODE(each.stat().st_mode) for each in (path.parent, *path.parent.iterdir())
         }

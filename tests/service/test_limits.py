@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+from contextlib import suppress
 
 import pytest
 from google.protobuf.message import DecodeError
@@ -10,9 +11,10 @@ from grpc import Compression, StatusCode
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.common.v1.common_pb2 import KeyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans
 
-from otel_agentfail.otlp import attributes
+from otel_agentfail.otlp import attributes, decode
 from otel_agentfail.otlp.json import dumps
 from otel_agentfail.service import unpacking
 from otel_agentfail.service.queries import Queries
@@ -52,7 +54,7 @@ def with_value(groups, key, value):
 @SEEDED
 @given(st.binary(min_size=6, max_size=101))
 def test_a_request_with_any_values_is_taken_and_can_be_asked_about(target, choices):
-    target.take(unpacking.from_protobuf, target.mutant(choices))
+    target.take(target.mutant(choices))
 
 
 @SEEDED
@@ -63,12 +65,32 @@ def test_a_request_with_any_bytes_is_taken_or_refused(target, seed, as_json):
     body = bytearray(dumps(request) if as_json else request.SerializeToString())
     for _ in range(chance.randint(1, 3)):
         body[chance.randrange(len(body))] = chance.randrange(256)
-    target.take(unpacking.from_json if as_json else unpacking.from_protobuf, bytes(body))
+    target.take(bytes(body), as_json)
+
+
+@SEEDED
+@given(
+    st.text(max_size=130),
+    st.text(max_size=130)
+    | st.integers(-(2**63), 2**63 - 1)
+    | st.floats(allow_nan=False)
+    | st.booleans()
+    | st.tuples(st.text()),
+    st.lists(st.tuples(st.integers(0, 300), st.integers(0, 255)), max_size=2),
+)
+def test_the_short_way_to_read_an_attribute_agrees_with_protobufs(key, value, changes):
+    raw = bytearray(attributes.pair(key, value).SerializeToString())
+    for position, byte in changes:
+        raw[position % len(raw)] = byte
+    with suppress(DecodeError):
+        item = KeyValue.FromString(raw := bytes(raw))
+        expected = item.key, attributes.to_fields([item]).get(item.key)
+        assert repr(decode._plain(raw) or decode._parsed(raw)) == repr(expected)
 
 
 def test_the_last_number_does_not_keep_sessions_from_closing(tmp_path):
     local = Local(tmp_path, idle=60)
-    local.engine.ingest(with_value(spans_of(unverified().save(tmp_path)), attributes.SEQ, 2**63 - 1))
+    local.ingest(with_value(spans_of(unverified().save(tmp_path)), attributes.SEQ, 2**63 - 1))
     local.wait(61)
     assert local.metric("sessions_open") == 0
 
@@ -76,7 +98,7 @@ def test_the_last_number_does_not_keep_sessions_from_closing(tmp_path):
 @pytest.mark.parametrize(("position", "shown"), [(-1, 0), (2**63 - 1, 2**63 - 1)])
 def test_a_run_of_any_length_can_be_listed(tmp_path, position, shown):
     local, path = Local(tmp_path), Transcript().user("hi").bash("./a", "", 1).save(tmp_path)
-    local.engine.ingest(with_value(spans_of(path), "agentfail.run.position", position))
+    local.ingest(with_value(spans_of(path), "agentfail.run.position", position))
     assert [run.length for run in Queries(local.engine, "").runs(api.ListRunsRequest()).runs] == [shown]
 
 
@@ -98,13 +120,13 @@ def test_parts_are_counted_exactly_and_long_text_is_one(monkeypatch):
     request.resource_spans[0].scope_spans[0].spans[0].attributes.append(attributes.pair("a", "\x12\0" * 200))
     body = request.SerializeToString()
     monkeypatch.setattr(unpacking, "MOST_PARTS", 5)  # a group, a scope, a span, an attribute and its value
-    assert unpacking.from_protobuf(body) == request
+    assert unpacking.from_protobuf(body, ExportTraceServiceRequest) == request
     for damaged in (body[:-1], body + b"\x0a", body + b"\x0f", body + b"\xff" * 11):
         with pytest.raises(DecodeError):
-            unpacking.from_protobuf(damaged)
+            unpacking.from_protobuf(damaged, ExportTraceServiceRequest)
     monkeypatch.setattr(unpacking, "MOST_PARTS", 4)
     with pytest.raises(RefusalError, match="over 4 attributes, values"):
-        unpacking.from_protobuf(body)
+        unpacking.from_protobuf(body, ExportTraceServiceRequest)
 
 
 @pytest.mark.parametrize("depth", [60, 2000, 200_000])
@@ -118,14 +140,15 @@ def test_deep_nesting_is_refused(depth, monkeypatch):
     for most in (unpacking.MOST_PARTS, len(body) // 3):
         monkeypatch.setattr(unpacking, "MOST_PARTS", most)
         with pytest.raises(DecodeError):
-            unpacking.from_protobuf(body)
+            unpacking.from_protobuf(body, ExportTraceServiceRequest)
 
 
 def test_json_may_hold_several_documents_and_half_a_character():
     line = json.dumps({"resourceSpans": [{"schemaUrl": "a\ud800"}]}).encode()
-    groups = unpacking.from_json(b"\xef\xbb\xbf" + line + b"\n" + line + b"\n").resource_spans
+    body = unpacking.from_json(b"\xef\xbb\xbf" + line + b"\n" + line + b"\n")
+    groups = ExportTraceServiceRequest.FromString(body).resource_spans
     assert [group.schema_url for group in groups] == ["a\ufffd"] * 2
-    assert not unpacking.from_json(b"").resource_spans
+    assert unpacking.from_json(b"") == b""
     for bad in (b"1 " * 100, line[:-1], b"9" * 5000):
         with pytest.raises(RefusalError, match="no OTLP trace request"):
             unpacking.from_json(bad)
@@ -134,21 +157,21 @@ def test_json_may_hold_several_documents_and_half_a_character():
 def test_too_many_spans_or_copies_of_a_resource_are_refused(tmp_path):
     local, large = Local(tmp_path), {"attributes": [attributes.pair("a", "x" * 2**20)]}
     with pytest.raises(RefusalError, match="over 50,000 spans"):
-        local.engine.ingest([ResourceSpans(scope_spans=[{"spans": [{}] * 25_001}])] * 2)
+        local.ingest([ResourceSpans(scope_spans=[{"spans": [{}] * 25_001}])] * 2)
     with pytest.raises(RefusalError, match="over 50,000 resources or scopes"):
-        local.engine.ingest([ResourceSpans(scope_spans=[{}] * 50_000), ResourceSpans()])
+        local.ingest([ResourceSpans(scope_spans=[{}] * 50_000), ResourceSpans()])
     with pytest.raises(RefusalError, match="bytes of resources"):
-        local.engine.ingest([ResourceSpans(resource=large, scope_spans=[{"spans": [{}] * 200}])])
+        local.ingest([ResourceSpans(resource=large, scope_spans=[{"spans": [{}] * 200}])])
 
 
 def test_beyond_the_most_sessions_new_ones_wait_and_open_ones_go_on(tmp_path):
     first, second = (spans_of(unverified(name).save(tmp_path)) for name in "ab")
     local = Local(tmp_path, live_window=FOREVER, most_sessions=1)
-    local.engine.ingest(first[:1])
+    local.ingest(first[:1])
     with pytest.raises(RefusalError, match="--max-sessions") as refusal:
-        local.engine.ingest(second)
-    local.engine.ingest(first[1:])
-    local.engine.ingest(second)
+        local.ingest(second)
+    local.ingest(first[1:])
+    local.ingest(second)
     assert (refusal.value.reason, local.metric("tool_calls"), local.metric("findings")) == (
         "overloaded",
         4,
@@ -161,7 +184,7 @@ def work(local, groups):
     count = []
     with local.engine.store.reading() as db:
         db.set_progress_handler(lambda: count.append(1), 100)
-    local.engine.ingest(groups)
+    local.ingest(groups)
     return len(count)
 
 

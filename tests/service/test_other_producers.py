@@ -37,7 +37,7 @@ def test_shuffled_and_repeated_spans_give_the_findings_of_the_file(tmp_path, wri
     random.Random(3).shuffle(spans)
     local = Local(tmp_path, live_window=FOREVER)
     for span in spans:
-        local.engine.ingest([span])
+        local.ingest([span])
     local.wait(5)
     assert set(local.fired()) == otlp.FORMATS[write].findings
     assert local.metric("tool_calls") == 3
@@ -47,10 +47,10 @@ def test_a_straggler_is_judged_with_the_rest_and_counted_once_even_after_a_resta
     spans = one_by_one(otlp.genai_json_text(tmp_path))
     late = next(span for span in spans if "pytest" in str(span) and "execute_tool" in str(span))
     local = Local(tmp_path, live_window=FOREVER)
-    local.engine.ingest(span for span in spans if span is not late)
+    local.ingest(span for span in spans if span is not late)
     local.wait(5)
     assert "masked-check-failure" not in local.fired()
-    local.restart().engine.ingest([late])
+    local.restart().ingest([late])
     local.wait(5)
     assert (sorted(local.fired()), local.metric("tool_calls")) == (sorted(Expected().findings), 3)
 
@@ -58,9 +58,9 @@ def test_a_straggler_is_judged_with_the_rest_and_counted_once_even_after_a_resta
 def test_captured_content_leaves_the_store_when_the_session_goes_quiet(tmp_path):
     spans = groups(otlp.genai_json_text(tmp_path))
     local = Local(tmp_path, live_window=FOREVER, idle=60)
-    local.engine.ingest(spans)
+    local.ingest(spans)
     local.wait(61)
-    local.engine.ingest(spans)
+    local.ingest(spans)
     local.wait(122)
     assert local.metric("tool_calls") == 3
     local.engine.store.close()
@@ -90,7 +90,7 @@ def with_secrets():
 
 def test_no_secret_outlives_the_spans_that_held_it(tmp_path):
     local = Local(tmp_path, live_window=FOREVER, idle=60)
-    local.engine.ingest(with_secrets())
+    local.ingest(with_secrets())
     local.wait(61)
     local.wait(122)
     assert local.metric("tool_calls", team="shop") == 1
@@ -111,7 +111,7 @@ def test_a_trace_that_cannot_be_judged_is_logged_and_holds_up_no_other(tmp_path,
             ForeignSession, "steps", lambda s, t: 1 / (t[0][0].trace_id != bad.id) and steps(s, t)
         )
     local = Local(tmp_path, live_window=FOREVER)
-    local.engine.ingest(to_request([bad.document(), good.document()]).resource_spans)
+    local.ingest(to_request([bad.document(), good.document()]).resource_spans)
     local.wait(5)
     assert (
         local.metric("tool_calls"),

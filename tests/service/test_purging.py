@@ -38,7 +38,7 @@ def native(session, number):
 @pytest.mark.parametrize("by", ["session", "before"])
 def test_no_byte_is_left_and_counters_and_other_sessions_stay(by, tmp_path):
     local, needles = Local(tmp_path, forwards=True, live_window=FOREVER), marks()
-    local.engine.ingest([*spans_of(EXAMPLE), native("bystander", 1)])
+    local.ingest([*spans_of(EXAMPLE), native("bystander", 1)])
     calls = local.metric("tool_calls")
     which = {by: needles[0].decode() if by == "session" else time.time_ns() - 60 * 10**9}
     planned = purging.of_engine(local.engine, PurgeRequest(**which, dry_run=True))
@@ -54,7 +54,7 @@ def test_no_byte_is_left_and_counters_and_other_sessions_stay(by, tmp_path):
 @pytest.mark.parametrize("wait", [0, 2000])
 def test_another_producers_session_goes_whether_judged_yet_or_not(wait, tmp_path):
     local = Local(tmp_path, forwards=True)
-    local.engine.ingest([native("private-one", 1), native("bystander", 2)])
+    local.ingest([native("private-one", 1), native("bystander", 2)])
     local.wait(wait)
     assert purging.of_engine(local.engine, PurgeRequest(session="private-one")).spans
     assert on_disk(local.folder, b"private-one", b"01" * 16, b"bystander") == [False, False, True]
@@ -76,7 +76,7 @@ def test_running_replicas_are_purged_and_a_silent_one_means_exit_2(tmp_path):
 
 def test_a_stopped_engine_is_purged_in_its_folder(tmp_path):
     local = Local(tmp_path)
-    local.engine.ingest(spans_of(EXAMPLE))
+    local.ingest(spans_of(EXAMPLE))
     local.engine.store.close()
     assert agentfail("purge", "--before", "0s", "--state-dir", tmp_path).returncode == 2
     done = agentfail("purge", "--before", "0s", "--state-dir", local.folder)
@@ -86,7 +86,7 @@ def test_a_stopped_engine_is_purged_in_its_folder(tmp_path):
 
 def test_a_recent_finding_that_is_ahead_of_its_steps_is_not_old(tmp_path):
     local = Local(tmp_path)
-    local.engine.ingest(spans_of(EXAMPLE))
+    local.ingest(spans_of(EXAMPLE))
     with local.engine.store.writing() as db:
         db.execute("DELETE FROM steps")
         db.execute("UPDATE findings SET time_ns = ?", (time.time_ns(),))

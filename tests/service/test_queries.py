@@ -21,7 +21,7 @@ def local(tmp_path):
 
 def add(local, transcript, ended=True):
     spans = spans_of(transcript.save(local.folder.parent), ended)
-    local.engine.ingest(spans if ended else spans[:-1])
+    local.ingest(spans if ended else spans[:-1])
     return transcript.session
 
 

@@ -48,7 +48,7 @@ def working(name="session"):
 @pytest.mark.parametrize("restarts", [False, True])
 def test_a_growing_file_gives_the_findings_and_counts_of_the_finished_one(local, tmp_path, restarts):
     whole = Local(tmp_path / "whole", live_window=FOREVER)
-    whole.engine.ingest(spans_of(EXAMPLE))
+    whole.ingest(spans_of(EXAMPLE))
     local.poll().logs.mkdir()
     text = EXAMPLE.read_bytes()
     for start in range(0, len(text), 700):
