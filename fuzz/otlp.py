@@ -10,7 +10,7 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["otel_agentfail"]):
+with atheris.instrument_imports(include=["otel_agentfail"], enable_loader_override=False):
     from otel_agentfail.otlp.json import dumps
     from tests.service.mutants import Target
 

@@ -1,6 +1,5 @@
 """Taking spans in: each is stored, counted, judged and queued for the backend in one transaction."""
 
-import logging
 import sqlite3
 import time
 from collections import Counter
@@ -8,13 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import msgspec
-from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 
 from otel_agentfail.analysis import series
 from otel_agentfail.config import Config
-from otel_agentfail.model import Finding, Step
-from otel_agentfail.otlp import batches, findings
-from otel_agentfail.otlp.attributes import SHIFTED
+from otel_agentfail.model import Finding
+from otel_agentfail.otlp import findings
 from otel_agentfail.rules import Rule
 from otel_agentfail.service import (
     edge_findings,
@@ -26,16 +23,16 @@ from otel_agentfail.service import (
     stored,
     unpacking,
 )
-from otel_agentfail.service.counters import Counters, Exemplar, Origin
+from otel_agentfail.service.counters import Counters
+from otel_agentfail.service.ledger import Ledger
 from otel_agentfail.service.refusals import RefusalError
-from otel_agentfail.service.sequencer import Sequencer, Verdict
+from otel_agentfail.service.sequencer import Sequencer
 from otel_agentfail.service.store import Store, StoreError
 from otel_agentfail.service.stored import Arrival
 from otel_agentfail.service.unpacking import Received
 
 _AT_ONCE = 50
 """Sessions that one tick deals with in a transaction, so that spans are not kept waiting."""
-_log = logging.getLogger(__name__)
 
 
 class Settings(msgspec.Struct, kw_only=True, frozen=True):
@@ -59,11 +56,12 @@ class Engine:
         self.spans: Counter[str] = Counter(live=0, history=0, duplicate=0, other=0)
         """The spans received since this start."""
         self._received: Counter[str] = Counter()
-        self._latest_origin: tuple[object, Origin] = (None, ())
-        self._sequencer = Sequencer(rules, self._report)
-        self._others = other_producers.OtherProducers(config)
         with store.reading() as db:
             self.counters = Counters(series.Labels(settings.labels), db)
+        self._ledger = Ledger(self.counters, settings.live_window, settings.forwards)
+        self._sequencer = Sequencer(rules, self._ledger.report)
+        self._others = other_producers.OtherProducers(config)
+        self.configure(rules, config)
 
     @property
     def rules(self) -> Sequence[Rule]:
@@ -82,6 +80,7 @@ class Engine:
         """The new rules judge turns that close from now on, and can look back over whole sessions."""
         with self.store.reading():
             self._sequencer.rules, self._others.config = rules, config
+            self._ledger.own_rules = {rule.id for rule in rules}
             self._sequencer.forget()
 
     def ingest(self, request: bytes) -> int:
@@ -101,18 +100,17 @@ class Engine:
             reported: list[tuple[Finding, Received]] = []
             for each in batch:
                 if isinstance(content := each.content, Arrival):
-                    is_new = writer.add(content)
-                    self._received[self._count(content.step) if is_new else "duplicate"] += 1
+                    is_new, name = writer.add(content), content.step.session
+                    outcome = "live" if is_new and self._ledger.count(content.step) else "history"
                 elif finding := findings.from_span(content):
                     reported.append((finding, each))
                     continue
                 else:
-                    is_new = self._others.keep(db, content, each, now)
-                    self._received["other" if is_new else "duplicate"] += 1
+                    is_new, name = self._others.keep(db, content, each, now), content.trace_id.hex()
+                    outcome = "other"
+                self._received[outcome if is_new else "duplicate"] += 1
                 if is_new and forwards:
-                    onward.add(
-                        content.step.session if isinstance(content, Arrival) else content.trace_id.hex(), each
-                    )
+                    onward.add(name, each)
             onward.put(db)
             self._judge(db, writer, now)
             self._adopt(db, reported, now)
@@ -133,7 +131,7 @@ class Engine:
                 writer = steps.Writer(db, arrivals, now, other_producers.PREFIX)
                 for arrival in arrivals:
                     if writer.add(arrival):
-                        self._count(arrival.step)
+                        self._ledger.count(arrival.step)
                 self._judge(db, writer, now)
             self._others.discard(db, now - settings.idle, now - settings.retention)
             self.store.prune(db, now - settings.retention, settings.largest_store)
@@ -197,79 +195,19 @@ class Engine:
         self._sequencer.close(db, session, now)
         runs.close(db, session)
 
-    def _count(self, step: Step) -> str:
-        """Returns what it was received as."""
-        if origin := self._origin(step):
-            self.counters.add(origin, series.of_step(step), _exemplar(step))
-        return "live" if origin else "history"
-
     def _judge(self, db: sqlite3.Connection, writer: steps.Writer, now: float) -> None:
         writer.flush()
         for session, arrivals in writer.fresh.items():
             db.execute("UPDATE sessions SET open = 1, seen = ? WHERE id = ?", (now, session))
             self._sequencer.advance(db, session, now, arrivals)
 
-    def _origin(self, step: Step, moment: int = 0) -> Origin | None:
-        """The labels to count a step under. None for history, which must page nobody."""
-        if (
-            step.attributes.get(SHIFTED)
-            or (moment or step.end) / 1e9 < time.time() - self.settings.live_window
-        ):
-            return None
-        if (source := (step.fields.get("agent.name"), step.attributes)) != self._latest_origin[0]:
-            self._latest_origin = source, self.counters.labels.origin(step)
-        return self._latest_origin[1]
-
-    def _report(self, db: sqlite3.Connection, verdict: Verdict) -> None:
-        step = verdict.arrival.step
-        if verdict.of_step and runs.concerns(step):
-            runs.follow(db, verdict.session, step, self._origin(step))
-        if verdict.closes_turn and (origin := self._origin(step)):
-            self.counters.add(origin, [series.of_turn(verdict.judgement)], _exemplar(step))
-        for finding in verdict.judgement.findings:
-            self._record(db, finding, verdict)
-
-    def _record(self, db: sqlite3.Connection, finding: Finding, verdict: Verdict) -> None:
-        resource = verdict.arrival.resource
-        if (
-            self._keep(db, finding, verdict.session, verdict.arrival.step, resource)
-            and self.settings.forwards
-        ):
-            for request in batches.requests([findings.span(finding)], Resource.FromString(resource)):
-                outbox.put(db, finding.session, request.SerializeToString(), 1)
-
     def _adopt(self, db: sqlite3.Connection, reported: list[tuple[Finding, Received]], now: float) -> None:
         """Take in the findings that an edge made, unless either side has made them before."""
         places, onward = edge_findings.Places(db), outbox.Parcels()
         for finding, each in reported:
-            step = places.fill_in(finding, each.heading.resource)
-            is_new = self._keep(
-                db, finding, steps.session(db, finding.session, now), step, each.heading.resource
-            )
+            resource, session = each.heading.resource, steps.session(db, finding.session, now)
+            is_new = self._ledger.keep(db, finding, session, places.fill_in(finding, resource), resource)
             self._received["other" if is_new else "duplicate"] += 1
             if is_new and self.settings.forwards:
                 onward.add(finding.session, each)
         onward.put(db)
-
-    def _keep(
-        self, db: sqlite3.Connection, finding: Finding, session: int, step: Step, resource: bytes
-    ) -> bool:
-        """Store and count a finding. False if it is a repeat."""
-        row = (finding.id, session, finding.time, msgspec.json.encode(finding).decode(), resource)
-        if not db.execute("INSERT OR IGNORE INTO findings VALUES (NULL, ?, ?, ?, ?, ?)", row).rowcount:
-            return False
-        if origin := self._origin(step, finding.time):
-            exemplar = (finding.trace_id, finding.span_id, finding.time / 1e9)
-            label = self.counters.rule_label(finding.rule, {rule.id for rule in self.rules})
-            self.counters.add(
-                origin, [series.of_finding(msgspec.structs.replace(finding, rule=label))], exemplar
-            )
-            self.counters.add(origin, series.of_class(finding), exemplar)
-        _log.info(
-            "finding", extra={"rule": finding.rule, "session": finding.session, "trace": finding.trace_id}
-        )
-        return True
-
-
-def _exemplar(step: Step) -> Exemplar:
-    return step.trace_id, step.span_id, step.end / 1e9

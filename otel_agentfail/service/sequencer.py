@@ -17,6 +17,8 @@ from otel_agentfail.service import runs, stored
 from otel_agentfail.service.stored import Arrival
 
 MOST_IN_MEMORY = 2000
+MOST_STEPS_IN_MEMORY = 400_000
+"""Of those sessions together. Monitors that look over a whole session keep a part of each step."""
 
 
 class Verdict(Struct, gc=False):
@@ -34,6 +36,7 @@ class Verdict(Struct, gc=False):
 class _Monitors(Struct):
     judge: Judge
     next: int = 0
+    steps: int = 0
     last: Arrival | None = None
 
 
@@ -43,9 +46,11 @@ class Sequencer:
         self.gaps = 0
         self._report = report
         self._cache: OrderedDict[int, _Monitors] = OrderedDict()
+        self._cached_steps = 0
 
     def forget(self) -> None:
         self._cache.clear()
+        self._cached_steps = 0
 
     def advance(
         self, db: sqlite3.Connection, session: int, now: float, fresh: Mapping[str, Arrival] = {}
@@ -55,7 +60,7 @@ class Sequencer:
             "SELECT judged, given_up FROM sessions WHERE id = ?", (session,)
         ).fetchone()
         late = any(each.step.seq < judged for each in fresh.values())
-        monitors = self._cache.pop(session, None)
+        monitors = self._take(session)
         if monitors is None or late:
             monitors = _Monitors(Judge(self.rules))
         if late:
@@ -69,8 +74,9 @@ class Sequencer:
                 break
             judgement = monitors.judge.feed(step)
             monitors.next, monitors.last = step.seq + 1, arrival
-            if (late or step.seq >= judged) and (judgement.findings or runs.concerns(step)):
-                closes_turn = step.kind == "turn" and step.seq >= judged
+            monitors.steps += 1
+            closes_turn = step.kind == "turn" and step.seq >= judged
+            if (late or step.seq >= judged) and (closes_turn or judgement.findings or runs.concerns(step)):
                 self._report(db, Verdict(session, arrival, judgement, True, closes_turn))
         db.execute(
             "UPDATE sessions SET judged = max(judged, ?), "
@@ -80,9 +86,7 @@ class Sequencer:
         if not waiting and monitors.last and monitors.last.step.attributes.get(ENDED):
             self._close(db, session, monitors)
         else:
-            self._cache[session] = monitors
-            if len(self._cache) > MOST_IN_MEMORY:
-                self._cache.popitem(last=False)
+            self._keep(session, monitors)
 
     def give_up_waiting(self, db: sqlite3.Connection, session: int, now: float) -> None:
         """Go on past missing steps. What they could have changed is unknown, until they do come."""
@@ -96,8 +100,22 @@ class Sequencer:
     def close(self, db: sqlite3.Connection, session: int, now: float) -> None:
         """End a silent session. If it stopped in the middle of a turn, open windows are unknown."""
         self.give_up_waiting(db, session, now)
-        if session in self._cache:
-            self._close(db, session, self._cache.pop(session))
+        if monitors := self._take(session):
+            self._close(db, session, monitors)
+
+    def _keep(self, session: int, monitors: _Monitors) -> None:
+        """Others make room, the longest silent first."""
+        self._cached_steps += monitors.steps
+        while self._cache and (
+            len(self._cache) >= MOST_IN_MEMORY or self._cached_steps > MOST_STEPS_IN_MEMORY
+        ):
+            self._take(next(iter(self._cache)))
+        self._cache[session] = monitors
+
+    def _take(self, session: int) -> _Monitors | None:
+        if monitors := self._cache.pop(session, None):
+            self._cached_steps -= monitors.steps
+        return monitors
 
     def _close(self, db: sqlite3.Connection, session: int, monitors: _Monitors) -> None:
         db.execute("UPDATE sessions SET open = 0 WHERE id = ?", (session,))

@@ -164,8 +164,9 @@ def test_labels_come_from_the_resource_and_overflow_to_other(tmp_path):
     assert local.metric("tool_calls", tool="other") == 30
 
 
-def test_sessions_beyond_the_memory_bound_are_judged_from_the_store(tmp_path, monkeypatch):
-    monkeypatch.setattr(sequencer, "MOST_IN_MEMORY", 2)
+@pytest.mark.parametrize("bound", ["MOST_IN_MEMORY", "MOST_STEPS_IN_MEMORY"])
+def test_sessions_beyond_the_memory_bound_are_judged_from_the_store(tmp_path, monkeypatch, bound):
+    monkeypatch.setattr(sequencer, bound, 2)
     sessions, local = [spans_of(unverified(str(n)).save(tmp_path)) for n in range(6)], Local(tmp_path)
     for spans in zip(*sessions, strict=True):
         local.ingest(spans)
