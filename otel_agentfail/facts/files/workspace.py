@@ -135,9 +135,11 @@ class Workspace:
 
     def changed_under(self, path: str) -> list[str]:
         """The files at or below a path that the session has changed, and did not create."""
+        name = path.rpartition("/")[2].lower() if paths.is_absolute(path) else ""
+        near = ((each, file) for each, file in self._recent() if name in each.lower())
         return [
             each
-            for each, file in self._recent()
+            for each, file in near
             if file.version != file.original and not file.created and paths.relative(each, path)
         ]
 
