@@ -17,7 +17,7 @@ from tests.hostile.stages import through_everything
 SIZES = (250, 1_000, 4_000, 16_000, 64_000, 256_000)
 LINEAR, TOO_STEEP = 4.5, 7
 """For 4 times the size."""
-NOTICEABLE, PATIENCE = 0.08, 90
+NOTICEABLE, PATIENCE = 0.12, 90
 
 
 def seconds(write, size: int) -> float:

@@ -33,15 +33,16 @@ NOTICEABLE, PATIENCE = 0.005, 2.0
 ALPHABET = "a \n1A_-./\\\"'`:=,;()[]{}<>*#$&|+@!?%~^\t\r\x1b"
 ANCHORED = {"match", "fullmatch"}
 METHODS = ANCHORED | {"search", "sub", "subn", "split", "findall", "finditer"}
-SHORT_TEXT = {
+SHIELDED = {
     "facts.checks.summaries": (r"\\.|", "our own patterns"),
     "facts.claims.absence": (r".*(?:\(", "a sentence of up to 600 characters"),
     "facts.claims.messages": (r"^\W*(?:all |both )", "a sentence of up to 600 characters"),
     "facts.claims.passing": (r"\b(?:no|zero|0) ", "a sentence of up to 600 characters"),
+    "facts.shell.plain": (r"[ \t]*+(?:(&&", "a script without blanks at its end"),
     "otlp.provenance": (r"(?:[^/]*@)?", "the first 2,000 characters of a git remote"),
     "readers.results": (r"^\[(?:The command has no", "the last 2,000 characters of an output"),
 }
-"""By module, the start of a pattern that is steep but never meets a long text, and what it does meet."""
+"""By module, the start of a pattern that is steep but never meets the text that shows it, and what it does meet."""
 REPEATS = (op.MAX_REPEAT, op.MIN_REPEAT, op.POSSESSIVE_REPEAT)
 
 
@@ -206,7 +207,7 @@ def main() -> int:
     chosen = {each: about for each, about in patterns().items() if about[0].startswith(wanted)}
     faults = 0
     for pattern, (place, methods) in sorted(chosen.items(), key=lambda each: each[1][0]):
-        start, _ = SHORT_TEXT.get(place.removeprefix("otel_agentfail.").partition(":")[0], ("\0", ""))
+        start, _ = SHIELDED.get(place.removeprefix("otel_agentfail.").partition(":")[0], ("\0", ""))
         if not str(pattern.pattern).startswith(start) and (fault := steep(pattern, methods)):
             faults += 1
             print(f"{place}  {pattern.pattern[:200]!r}\n    {fault}", flush=True)

@@ -7,6 +7,7 @@ import pytest
 from tests.facts.calls import Agent, kinds, pick
 from tests.hostile.sessions import line_of_subagents, pumped
 from tests.hostile.stages import through_everything
+from tests.rollouts import Rollout
 from tests.transcripts import Transcript, read
 
 EDIT = "echo a > src/app.py"
@@ -80,6 +81,14 @@ def test_subagents_may_start_each_other_without_end(tmp_path, n):
     steps, _ = read(line_of_subagents(n, tmp_path))
     assert Counter(step.kind for step in steps) == {"call": n + 1, "subagent": n, "turn": 1}
     assert len({step.trace_id for step in steps}) == 1
+
+
+def test_a_script_may_make_any_number_of_calls(tmp_path):
+    rollout = Rollout().user("Go.").ask("exec", "for (;;) await tools.apply_patch(patch())")
+    for number in range(3_000):
+        rollout.event("patch_apply_end", call_id=f"exec-{number}", success=True, changes={"a.py": {}})
+    steps, _ = read(rollout.printed("{}").save(tmp_path))
+    assert Counter(step.fields.get("status") for step in steps)["ok"] == 3_000
 
 
 def test_a_subagent_may_name_itself_as_its_own(tmp_path):

@@ -119,7 +119,7 @@ _INLINE = word_set("-c -e -E -p -r -pe -ne -pi -i --eval --print - -Command")
 _INTERPRETER_VALUED = word_set("-W -X -I --import --require --loader --env-file -o")
 
 _NAME = re.compile(r"[\w.+:\[][\w.+-]{0,63}", re.ASCII)
-_RANDOM = re.compile(r"(?=[A-Za-z]*[0-9])[A-Za-z0-9]{20}")
+_RANDOM = re.compile(r"(?=[A-Za-z]{0,19}[0-9])[A-Za-z0-9]{20}")
 """A key that was pasted in a command's place must not leave as a program's name."""
 _SUBCOMMAND = re.compile(r"[a-z][a-zA-Z0-9:_-]{0,31}|[a-z]{2,12}\.[a-z_.]{2,20}")
 _VERSIONED = re.compile(r"(python|pip)[\d.]{1,6}|py|pypy3?")

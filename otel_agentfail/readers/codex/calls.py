@@ -92,7 +92,7 @@ class Calls:
         tools.complete(told, item)
         if cell is None or (self.itemised and (told.status == "ok" or told.exit_code is not None)):
             self._give(told, time, at)
-            if cell:
+            if cell and written:
                 cell.inner = [each for each in cell.inner if each is not told]
         elif not call:
             cell.inner.append(told)
@@ -135,7 +135,7 @@ class Calls:
     def _written(self, told: Call) -> tuple[Cell, Call] | None:
         """The call in an open script that the runtime tells of."""
         for cell in islice(reversed(self._cells.values()), _MOST_OPEN):
-            for call in cell.inner:
+            for call in cell.inner[: scripts.MOST_CALLS]:
                 alike = call.kind == told.kind and (call.kind != "other" or _same_tool(call.tool, told.tool))
                 if alike and call.command == told.command and call.status == "no_result":
                     return cell, call

@@ -13,7 +13,7 @@ _CONTROLS = {"n": "\n", "t": "\t", "r": "\r", "0": "\0", "\n": ""}
 _VALUE_ENDS = frozenset((",", ";", ")", "}", "", "const", "let", "var", "text", "await"))
 _LONGEST_ARGUMENTS = 200
 """In tokens."""
-_MOST_CALLS = 200
+MOST_CALLS = 200
 
 
 def unescape(text: str) -> str:
@@ -37,7 +37,7 @@ def calls(script: str) -> list[tuple[str, dict[str, Any]]]:
             constants[tokens[at + 1]] = _value(tokens[at + 3 : at + 8], constants)
         elif token == "tools" and tokens[at + 1] == "." and tokens[at + 3] == "(":
             found.append((tokens[at + 2], _arguments(tokens[at + 4 : at + _LONGEST_ARGUMENTS], constants)))
-            if len(found) == _MOST_CALLS:
+            if len(found) == MOST_CALLS:
                 break
     return found
 
