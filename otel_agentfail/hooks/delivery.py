@@ -87,7 +87,10 @@ def pack(live: LiveSession, ended: bool) -> Parcel:
         link = (inbound[1], inbound[2]) if inbound and step.kind == "turn" else step.link
         ending = step.fields.get("status") or step.fields.get("end.reason")
         items[f"{step.span_id} {step.seq} {ending}"] = msgspec.structs.replace(step, link=link)
-    items |= {each.id: each for each in found}
+    # The rule may be the repository's, which has no say in what leaves the machine.
+    plain = {rule.id: rule.summary or rule.id for rule in live.rules if rule.quotes_content}
+    for each in found:
+        items[each.id] = msgspec.structs.replace(each, message=plain.get(each.rule, each.message))
     return Parcel(live.session.id, live.folder, live.snapshot, items, size if ended else -1)
 
 

@@ -141,6 +141,12 @@ class Rule:
     source: str = field(compare=False)
     document: Node = field(compare=False, repr=False)
 
+    @property
+    def quotes_content(self) -> bool:
+        """Whether a message of the rule's shows a content field."""
+        parts = (part for case in self.cases for part in case.message if isinstance(part, Placeholder))
+        return any((known := registered(part.field)) and known.privacy == "content" for part in parts)
+
     def to_yaml(self, examples: bool = True) -> str:
         """Self-contained text, with the project's settings applied, that `parse` makes an equal rule of."""
         plain = self.document.plain()

@@ -119,6 +119,19 @@ def test_a_repository_cannot_set_a_destination_or_turn_capture_on(tmp_path, line
     assert "a-private-word" not in str(ours.spans)
 
 
+def test_a_repositorys_rule_cannot_send_content_in_its_message(tmp_path):
+    with receivers.http_sink() as sink:
+        agent = Hooked(tmp_path, "observe").configure(f"endpoint: {sink.endpoint}")
+        (agent.project / "agentfail.yaml").write_text("rule_paths: [rule.yaml]")
+        rule = "{id: any-call, summary: A call ran., when: {tool: Bash}, message: 'Ran {command}'}"
+        (agent.project / "rule.yaml").write_text(rule)
+        agent.prompt().bash("echo a-private-word")
+        agent.run("flush")
+    [finding] = [span for span in sink.spans if span.name == "finding any-call"]
+    assert to_fields(finding.attributes)["gen_ai.evaluation.explanation"] == "A call ran."
+    assert "a-private-word" not in str(sink.spans)
+
+
 @pytest.mark.parametrize("by", ["config", "environment"])
 def test_the_user_can_turn_capture_on(tmp_path, by):
     with receivers.http_sink() as sink:
