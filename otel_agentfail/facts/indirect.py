@@ -17,7 +17,8 @@ _CI_STATE = re.compile(
     re.MULTILINE,
 )
 _ROLLUP_STATE = re.compile(
-    r'SUCCESS|FAILURE|TIMED_OUT|PENDING|IN_PROGRESS|QUEUED|"conclusion": ?""|\bnull\b|,,|=,|,$'
+    r"SUCCESS|FAILURE|ERROR|TIMED_OUT|CANCELLED|ACTION_REQUIRED|STALE|EXPECTED|WAITING|\bREQUESTED"
+    r'|PENDING|IN_PROGRESS|QUEUED|"conclusion": ?""|\bnull\b|,,|=,|,$'
 )
 _GREEN = frozenset({"pass", "✓", "success"})
 _RED = frozenset({"fail", "X", "failure", "timed_out"})
@@ -76,7 +77,7 @@ def _ci_verdict(execution: Execution) -> str | None:
 def _rollup(command: Command, output: str) -> str | None:
     """The agent's own query shapes the output, so only the words for a job's state are read."""
     states = set(_ROLLUP_STATE.findall(output))
-    if states & {"FAILURE", "TIMED_OUT"}:
+    if states & {"FAILURE", "ERROR", "TIMED_OUT"}:
         return "fail"
     return "pass" if states == {"SUCCESS"} and _shows_all(command, output) else None
 

@@ -49,6 +49,10 @@ def test_ci_has_a_verdict_only_when_it_is_plain(command, output, code, verdict):
         ("SUCCESS,FAILURE", ["fail"]),
         ('[{"conclusion":"SUCCESS"},{"conclusion":""}]', []),
         ("SUCCESS,,SUCCESS", []),
+        ("SUCCESS,CANCELLED", []),
+        ("SUCCESS,ACTION_REQUIRED", []),
+        ('[{"conclusion":"SUCCESS"},{"state":"EXPECTED"}]', []),
+        ('[{"conclusion":"SUCCESS"},{"state":"ERROR"}]', ["fail"]),
     ],
 )
 def test_a_pull_requests_status_rollup_is_a_ci_verdict(output, verdicts):
