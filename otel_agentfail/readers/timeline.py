@@ -198,6 +198,8 @@ class Timeline:
         others = [agent.turn for agent in self._agents.values() if agent is not main]
         if main.waiting or any(turn.reason == "incomplete" and turn.parent is main.turn for turn in others):
             return "no"
+        if MAIN in self._announced and main.stopped != "surely":  # Its next act begins another turn.
+            return "likely"
         return main.stopped or ("likely" if main.turn.reason == "error" else "perhaps")
 
     def end(self, agent_id: str = MAIN) -> None:

@@ -114,6 +114,8 @@ STOPS = {
     "stop hooks ran": (lambda t: t.add("system", subtype="stop_hook_summary"), PATIENCE["likely"]),
     "interrupted": (lambda t: t.user("[Request interrupted by user]"), PATIENCE["likely"]),
     "API error": (lambda t: t.say("API Error: 500", isApiErrorMessage=True), PATIENCE["likely"]),
+    "the next prompt": (lambda t: t.user("Now the docs."), PATIENCE["likely"]),
+    "a prompt amid work": (lambda t: t.bash("ls").user("No, the docs."), PATIENCE["likely"]),
     "no stop reason": (lambda t: t, PATIENCE["perhaps"]),
 }
 WAITS = {
