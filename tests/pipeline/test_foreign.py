@@ -37,6 +37,20 @@ def test_steps_keep_the_producers_ids_whatever_the_order_and_repeats():
     assert [(step.seq, step.turn) for step in steps] == [(seq, 7) for seq in range(7, 12)]
 
 
+@pytest.mark.parametrize("flag", [{"success": False}, {"status": "failed"}, {"status": "error"}])
+def test_a_result_that_admits_failure_is_one_on_a_green_span(flag):
+    trace = Trace()
+    trace.tool("edit_file", EDIT, json.dumps(flag | {"error": "The text was not found."}))
+    call = steps_of(trace)[0]
+    assert (call.fields["status"], call.actions) == ("error", [{"action": "run"}])
+
+
+def test_a_file_that_holds_such_a_result_was_read_all_the_same():
+    trace = Trace()
+    trace.tool("read_file", {"path": "last-run.json"}, '{"success": false, "runs": 3}')
+    assert steps_of(trace)[0].fields["status"] == "ok"
+
+
 def test_a_trace_without_its_root_is_incomplete():
     steps = foreign.ForeignSession("s", Config()).steps(genai_trace().pairs()[1:])
     assert (steps[-1].kind, steps[-1].fields["end.reason"]) == ("turn", "incomplete")

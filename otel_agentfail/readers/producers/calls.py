@@ -97,7 +97,7 @@ def of_span(
 def conclude(made: Call, result: Result, exit_code: int | None = None) -> None:
     """A span that is not an error is green. For a command, that need not mean that it exited with 0."""
     value = parsed(result.value)
-    flagged = result.failed or (isinstance(value, dict) and _admits_failure(value))
+    flagged = result.failed or (isinstance(value, dict) and _admits_failure(value, made.kind))
     if exit_code is None and isinstance(value, dict):
         exit_code = next((n for key in _EXIT_CODES if (n := whole_number(value.get(key))) is not None), None)
     # What a file or a command gave may itself be JSON.
@@ -115,8 +115,11 @@ def conclude(made: Call, result: Result, exit_code: int | None = None) -> None:
         made.empty = None
 
 
-def _admits_failure(value: dict[str, Any]) -> bool:
+def _admits_failure(value: dict[str, Any], kind: str) -> bool:
+    """The looser signs do not count where the result may be a file's or a command's own JSON."""
     flag = value.get("isError") is True or value.get("is_error") is True
+    if kind not in ("shell", "read"):
+        flag |= value.get("success") is False or value.get("status") == "failed"
     return flag or value.get("status") == "error" or (value.keys() == {"error"} and bool(value["error"]))
 
 
