@@ -1,11 +1,9 @@
 """Judging and measuring whole sessions."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from msgspec import Struct, field
 
-from otel_agentfail import rules as language
 from otel_agentfail.analysis.measures import Measures
 from otel_agentfail.model import UNKNOWN, Fields, Judgement, Step, Value
 from otel_agentfail.otlp.redact import redact
@@ -66,18 +64,11 @@ class Surveyor(PartwiseWork[Survey]):
         survey.details = _details(commands, judgement)
         return survey
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Compiled rules do not pickle; their text does."""
-        return _rebuild, ([rule.to_yaml() for rule in self._rules], self._since)
-
 
 def _resource(steps: list[Step]) -> Fields:
-    """As an engine would get it, so that a rule for one team or repository gives the same verdict here."""
-    from otel_agentfail import user_settings
-    from otel_agentfail.pipeline import outbound
+    from otel_agentfail.pipeline import outbound  # It loads protobuf, which most rules do without.
 
-    agent, origin = str(steps[0].fields.get("agent.name")), outbound.Origin.of(steps[-1].workspace)
-    return outbound.resource(user_settings.load(), agent, origin)
+    return outbound.resource_of(steps)
 
 
 def details(steps: list[Step], judgement: Judgement) -> dict[str, str]:
@@ -92,7 +83,3 @@ def _details(commands: dict[str, Value], judgement: Judgement) -> dict[str, str]
     cited = {evidence.span_id for finding in judgement.findings for evidence in finding.evidence}
     known = {key: commands[key] for key in cited if commands.get(key, UNKNOWN) != UNKNOWN}
     return {key: text for key, line in known.items() if (text := " ".join(redact(str(line))[:400].split()))}
-
-
-def _rebuild(texts: list[str], since: int) -> Surveyor:
-    return Surveyor([rule for text in texts for rule in language.parse(text, "rule")], since)
