@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
+from otel_agentfail import regexes
+
 
 def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
     """A test of whether a path with `/` separators matches any of the patterns.
@@ -16,11 +18,7 @@ def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
 
     import re2
 
-    options = re2.Options()
-    options.dot_nl = True
-    options.never_capture = True
-    options.log_errors = False
-    options.max_mem = 1 << 28
+    options = regexes.options(dot_nl=True, never_capture=True, max_mem=1 << 28)
     # Bytes, because a path may hold a lone surrogate, which RE2's own encoding step refuses.
     match = re2.compile("|".join(sources).encode(), options).fullmatch
     return lambda path: match(path.encode(errors="replace")) is not None

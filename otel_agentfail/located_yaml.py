@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Final, NamedTuple
 
+from otel_agentfail import regexes
 from otel_agentfail.model import AgentfailError
 
 MAX_BYTES: Final = 1 << 20
@@ -205,11 +206,9 @@ class Checker:
     def regex(self, node: Node) -> str:
         import re2
 
-        options = re2.Options()
-        options.log_errors = False
         pattern = self.text(node)
         try:
-            self._instructions += re2.compile(pattern.encode(errors="replace"), options).programsize
+            self._instructions += re2.compile(pattern.encode(errors="replace"), regexes.options()).programsize
         except re2.error as error:
             why = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
             self.add(node.at, f"bad regex: {quote(why)}; RE2 has no look-around and no back-references")

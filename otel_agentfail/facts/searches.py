@@ -8,8 +8,9 @@ from otel_agentfail.facts.files.shell_changes import STDOUT
 from otel_agentfail.facts.files.workspace import Workspace
 from otel_agentfail.facts.shell import options, wrappers
 from otel_agentfail.facts.shell.command import Command, Execution
-from otel_agentfail.facts.shell.options import Options, words
+from otel_agentfail.facts.shell.options import Options
 from otel_agentfail.model import UNKNOWN, Call, Fields, derive_id
+from otel_agentfail.tables import words
 
 _GREPS = words("grep egrep fgrep ggrep rg ag ack ugrep")
 _FINDERS = words("find fd fdfind")

@@ -9,8 +9,8 @@ from otel_agentfail.facts.checks.verdicts import Checks
 from otel_agentfail.facts.files import patches, paths, scripts, shell_changes
 from otel_agentfail.facts.files.workspace import Change, Workspace
 from otel_agentfail.facts.shell.command import UNREAD, Command, Execution
-from otel_agentfail.facts.shell.options import words
 from otel_agentfail.model import UNKNOWN, Fields
+from otel_agentfail.tables import words
 
 _PLUMBING = words(
     """cd pushd popd echo printf true false : set unset export exit return break continue test [ [[ read shift

@@ -4,7 +4,7 @@ import re
 
 from otel_agentfail.facts.shell import options
 from otel_agentfail.facts.shell.command import Command, Execution
-from otel_agentfail.facts.shell.options import words
+from otel_agentfail.tables import words
 
 # By program, the leading operands that make it a side effect.
 _EFFECTS = {

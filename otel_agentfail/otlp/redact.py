@@ -4,6 +4,8 @@
 from functools import cache
 from typing import Any, Final
 
+from otel_agentfail import regexes
+
 REDACTED: Final = "[redacted]"
 
 # A quote need not close. A pattern that could fail far ahead would be tried again from each later start.
@@ -55,6 +57,4 @@ def _replacement(match: Any) -> bytes:
 def _compiled() -> list[Any]:
     import re2
 
-    options = re2.Options()
-    options.log_errors = False
-    return [re2.compile(pattern.encode(), options) for pattern in _PATTERNS]
+    return [re2.compile(pattern.encode(), regexes.options()) for pattern in _PATTERNS]

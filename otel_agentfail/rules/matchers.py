@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any, Final
 
-from otel_agentfail import globs
+from otel_agentfail import globs, regexes
 from otel_agentfail.config import Exempt
 from otel_agentfail.fields import ACTIONS, CALL_ACTIONS, FIELDS, SEALED, is_private
 from otel_agentfail.model import UNKNOWN, Fields, Value
@@ -179,8 +179,7 @@ def _glob(patterns: tuple[str, ...]) -> Callable[[str], bool]:
 def _regex(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     import re2
 
-    options = re2.Options()
-    options.log_errors = False
+    options = regexes.options()
     searches = [re2.compile(pattern.encode(errors="replace"), options).search for pattern in patterns]
 
     def matches(text: str) -> bool:

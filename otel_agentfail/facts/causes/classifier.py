@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any, Final, NamedTuple
 
+from otel_agentfail import regexes
 from otel_agentfail.config import Config
 from otel_agentfail.facts.causes import patterns
 from otel_agentfail.facts.causes.details import (
@@ -57,8 +58,7 @@ class _Matcher:
     def _compile(self) -> Any:
         import re2
 
-        options = re2.Options()
-        options.case_sensitive = not self._any_case
+        options = regexes.options(case_sensitive=not self._any_case)
         compiled = (re2.Set.SearchSet if self._anywhere else re2.Set.MatchSet)(options)
         for sources in self._table.values():
             for source in sources:
@@ -123,10 +123,8 @@ class Causes:
 def _own_pattern(cause: str, source: str) -> Any:
     import re2
 
-    options = re2.Options()
-    options.log_errors = False
     try:
-        return re2.compile(f"(?m){source}", options)
+        return re2.compile(f"(?m){source}", regexes.options())
     except re2.error as error:
         raise AgentfailError(
             f"The pattern {source!r} under causes.{cause} is not valid RE2. Correct it in agentfail.yaml; "

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from otel_agentfail import regexes
 from otel_agentfail.facts.shell.command import Command
 
 _TSC = "_.ts(1,1): error TS0000: _"
@@ -106,9 +107,7 @@ def _compile(search: Grep) -> Any:
     elif "E" not in flags and "P" not in flags:
         patterns = tuple(_BASIC.sub(_extended, each) for each in patterns)
     form = "^(?:{})$" if "x" in flags else r"\b(?:{})\b" if "w" in flags else "{}"
-    options = re2.Options()
-    options.case_sensitive, options.log_errors = "i" not in flags, False
     try:
-        return re2.compile(form.format("|".join(patterns)), options)
+        return re2.compile(form.format("|".join(patterns)), regexes.options(case_sensitive="i" not in flags))
     except (re2.error, UnicodeError):
         return None

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from otel_agentfail.facts.shell import wrappers
 from otel_agentfail.facts.shell.command import Command
-from otel_agentfail.facts.shell.wrappers import word_set
+from otel_agentfail.tables import words
 
 
 class Runner(Struct, frozen=True):
@@ -133,7 +133,7 @@ _RUNNERS = {
     ),
 }
 _BY_FIRST_WORD = frozenset(name.partition(" ")[0] for name in _RUNNERS)
-_NEVER = word_set("cd echo grep head tail cat sed ls git gh")  # Only a short cut.
+_NEVER = words("cd echo grep head tail cat sed ls git gh")  # Only a short cut.
 _FLAG_MODES = {"node": "--test --check", "tsx": "--test", "bash": "-n", "sh": "-n", "ruby": "-c", "php": "-l"}
 
 # Build tools that take goals, with their dialects.
@@ -167,19 +167,19 @@ _BROAD_TASKS = {
     "qa": "test",
     "all": "build",
 }
-_NO_CHECK_TASKS = word_set(
+_NO_CHECK_TASKS = words(
     "watch dev serve start install setup clean deploy publish release generate gen codegen update help "
     "list add remove create new init seed ui open report view info why"
 )
 _FORMAT_TASKS = frozenset({"format", "fmt", "prettier", "spotless"})
 _TASK_WORD = re.compile(r"[A-Z]?[a-z][a-z0-9]*")
 
-_NO_CHECK = word_set(
+_NO_CHECK = words(
     "--version -version --help -help -h --collect-only --co --watch --watchAll --list --listTests -list "
     "--list-tests --init --showConfig --show-config --print-config --fixtures --markers --show-settings "
     "--show-files --listFilesOnly --install-types --setup-plan --listenvs --ui --explain"
 )
-_NO_CHECK_OPERANDS = word_set(
+_NO_CHECK_OPERANDS = words(
     "version help watch list init install rule rules config linter clean explain server"
 )
 _NO_CHECK_FOR = {
@@ -204,11 +204,11 @@ _NO_CHECK_FOR = {
 }
 _ONLY_COMPILES = {"go test": "-c", "cargo test": "--no-run"}
 
-_SELECTING = word_set(
+_SELECTING = words(
     "-k -m -t -e -s -g -run -bench --filter -F --grep --testNamePattern --tests --test --project "
     "--package --only -Dtest -pl -C --prefix --workspace"
 )
-_VALUED = word_set(
+_VALUED = words(
     "-o -c -n -j -W -p --tb --maxfail --timeout -timeout -count -tags -parallel --parallel --reporter "
     "--config --cov --cov-report --color --format --output-format --max-warnings --verbosity --settings "
     "--workers --seed --durations --ignore --deselect -coverprofile -benchtime -ldflags --log-level"

@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from otel_agentfail import regexes
+
 Signal = Literal["passed", "failed", "progress", "broke", "empty"]
 Said = dict[str, set[Signal]]
 """By dialect."""
@@ -322,11 +324,7 @@ def _expand(pattern: str, prefix: str = "") -> bytes:
 def _options() -> Any:
     import re2
 
-    options = re2.Options()
-    options.encoding = re2.Options.Encoding.LATIN1
-    options.never_capture = True
-    options.max_mem = 64 << 20
-    return options
+    return regexes.options(encoding=re2.Options.Encoding.LATIN1, never_capture=True, max_mem=64 << 20)
 
 
 @cache

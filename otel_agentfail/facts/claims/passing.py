@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import Final
 
-from otel_agentfail.facts.claims.prose import Sentence, any_of, asserted, clause_end, clause_start, words
+from otel_agentfail.facts.claims.prose import Sentence, any_of, asserted, clause_end, clause_start
+from otel_agentfail.tables import words
 
 ANY: Final = "any"
 """The kind of "all checks pass", which any check would bear out."""

@@ -22,10 +22,6 @@ class Sentence(Struct, gc=False):
     cues: Sequence[int]
 
 
-def words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
 def any_of(text: str) -> str:
     """A regex for any of the space-separated alternatives, as whole words. `~` stands for a space."""
     return r"\b(?:" + "|".join(text.split()).replace("~", " ") + r")(?![\w'])"

@@ -8,7 +8,7 @@ from otel_agentfail.facts import grammars
 from otel_agentfail.facts.files.paths import ANYWHERE
 from otel_agentfail.facts.files.python_scripts import MAX_SCRIPT, UNREAD, Script
 from otel_agentfail.facts.files.workspace import Change
-from otel_agentfail.facts.shell.options import words
+from otel_agentfail.tables import words
 
 if TYPE_CHECKING:
     from tree_sitter import Node

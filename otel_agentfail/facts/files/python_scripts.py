@@ -11,8 +11,8 @@ from msgspec import Struct, field
 
 from otel_agentfail.facts.files.paths import ANYWHERE
 from otel_agentfail.facts.files.workspace import Change
-from otel_agentfail.facts.shell.options import words
 from otel_agentfail.model import Replacement
+from otel_agentfail.tables import words
 
 MAX_SCRIPT = 100_000
 UNREAD = Change("rewrite", ANYWHERE)

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from otel_agentfail.facts.files.paths import extension
-from otel_agentfail.facts.shell.options import words
+from otel_agentfail.tables import words
 
 CODE = words(
     """py pyi pyx pxd ipynb js jsx mjs cjs ts tsx mts cts vue svelte astro go rs java kt kts scala groovy clj

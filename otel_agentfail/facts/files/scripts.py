@@ -9,7 +9,7 @@ from otel_agentfail.facts.files.python_scripts import Script
 from otel_agentfail.facts.files.workspace import Change, Workspace
 from otel_agentfail.facts.shell import parser, wrappers
 from otel_agentfail.facts.shell.command import Command, Execution
-from otel_agentfail.facts.shell.options import words
+from otel_agentfail.tables import words
 
 _INTERPRETERS = {
     **dict.fromkeys(("python", "ipython"), "python"),

@@ -10,8 +10,8 @@ from otel_agentfail.facts.files import patches, paths
 from otel_agentfail.facts.files.workspace import Change
 from otel_agentfail.facts.shell import options, wrappers
 from otel_agentfail.facts.shell.command import Command
-from otel_agentfail.facts.shell.options import words
 from otel_agentfail.model import Replacement
+from otel_agentfail.tables import words
 
 STDOUT = frozenset({">", ">|", "1>", "&>", ">>", "1>>", "&>>"})
 

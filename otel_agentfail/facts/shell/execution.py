@@ -12,13 +12,13 @@ from msgspec import Struct, field
 from otel_agentfail.facts.checks import runners, summaries
 from otel_agentfail.facts.shell import markers
 from otel_agentfail.facts.shell.command import START, Command, Edge, Execution, Status
-from otel_agentfail.facts.shell.wrappers import word_set
+from otel_agentfail.tables import words
 
 KILLED = frozenset({130, 137, 143})
 """Exit codes of a shell that was stopped from outside."""
 
 # These print nothing when they succeed, and name themselves or their file when they fail.
-_QUIET = word_set("cd mkdir cp mv rm touch chmod ln sleep source . unset set true : trap umask wait")
+_QUIET = words("cd mkdir cp mv rm touch chmod ln sleep source . unset set true : trap umask wait")
 _FILE_ERRORS = (
     "o such file",
     "ermission denied",

@@ -39,8 +39,3 @@ def split(words: Sequence[str], valued: Container[str] = ()) -> Options:
         else:
             options.operands.append(word)
     return options
-
-
-def words(text: str) -> frozenset[str]:
-    """A table of words, written as text."""
-    return frozenset(text.split())

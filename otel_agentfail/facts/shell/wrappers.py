@@ -5,6 +5,8 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from otel_agentfail.tables import words
+
 
 class Unwrapped(Struct):
     argv: list[str]
@@ -17,10 +19,6 @@ class Unwrapped(Struct):
     remote: bool = False
     detached: bool = False
     timed: bool = False
-
-
-def word_set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
 
 
 _UV = (
@@ -37,7 +35,7 @@ _COMPOSE = "-f --file -p --project-name --profile --env-file --project-directory
 
 # By wrapper: its options that take a value, and how many operands come before the command.
 _WRAPPERS: dict[str, tuple[frozenset[str], int]] = {
-    name: (word_set(valued), operands)
+    name: (words(valued), operands)
     for names, valued, operands in (
         ("env,cross-env", "-u --unset -C --chdir", 0),
         ("time", "-f -o", 0),
@@ -66,12 +64,12 @@ _WRAPPERS: dict[str, tuple[frozenset[str], int]] = {
     )
     for name in names.split(",")
 }
-_REMOTE = word_set("docker podman docker-compose kubectl ssh")
-_SHELLS = word_set("bash sh zsh dash ksh ash")
+_REMOTE = words("docker podman docker-compose kubectl ssh")
+_SHELLS = words("bash sh zsh dash ksh ash")
 
 # Programs that have subcommands, with the options that may come first and take a value.
 _GLOBAL_OPTIONS: dict[str, frozenset[str]] = {
-    name: word_set(valued)
+    name: words(valued)
     for names, valued in (
         ("git", "-C -c --git-dir --work-tree --namespace"),
         ("gh glab", "-R --repo"),
@@ -98,7 +96,7 @@ _GLOBAL_OPTIONS: dict[str, frozenset[str]] = {
     )
     for name in names.split()
 }
-_FOLDER_OPTIONS = word_set("-C --cd --cwd --chdir --dir --directory --prefix")
+_FOLDER_OPTIONS = words("-C --cd --cwd --chdir --dir --directory --prefix")
 # Subcommands that are followed by another.
 _GROUPS = frozenset(
     f"{name} {group}"
@@ -114,9 +112,9 @@ _GROUPS = frozenset(
     for name in names.split()
     for group in groups.split()
 )
-INTERPRETERS = _SHELLS | word_set("python node tsx ts-node ruby perl php bun deno elixir Rscript lua pwsh")
-_INLINE = word_set("-c -e -E -p -r -pe -ne -pi -i --eval --print - -Command")
-_INTERPRETER_VALUED = word_set("-W -X -I --import --require --loader --env-file -o")
+INTERPRETERS = _SHELLS | words("python node tsx ts-node ruby perl php bun deno elixir Rscript lua pwsh")
+_INLINE = words("-c -e -E -p -r -pe -ne -pi -i --eval --print - -Command")
+_INTERPRETER_VALUED = words("-W -X -I --import --require --loader --env-file -o")
 
 _NAME = re.compile(r"[\w.+:\[][\w.+-]{0,63}", re.ASCII)
 _RANDOM = re.compile(r"(?=[A-Za-z]{0,19}[0-9])[A-Za-z0-9]{20}")

@@ -1,0 +1,5 @@
+"""Tables that are written as text."""
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
