@@ -18,7 +18,8 @@ def outcome(tmp_path, data):
     path = tmp_path / "t"
     path.write_bytes(data)
     steps, skipped = read(path)
-    return [step.fields["status"] for step in steps if step.kind == "call"], [each.line for each in skipped]
+    lost = [each.line for each in skipped if not each.bystander]
+    return [step.fields["status"] for step in steps if step.kind == "call"], lost
 
 
 def unescaped(data):
