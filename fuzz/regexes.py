@@ -42,7 +42,7 @@ SHIELDED = {
     "otlp.provenance": (r"(?:[^/]*@)?", "the first 2,000 characters of a git remote"),
     "readers.results": (r"^\[(?:The command has no", "the last 2,000 characters of an output"),
 }
-"""By module, the start of a pattern that is steep but never meets the text that shows it, and what it does meet."""
+"""By module: the start of a pattern that is steep only on text that it never meets, and what it meets."""
 REPEATS = (op.MAX_REPEAT, op.MIN_REPEAT, op.POSSESSIVE_REPEAT)
 
 

@@ -5,9 +5,9 @@ import re
 from msgspec.structs import replace
 
 from otel_agentfail.facts import coverage, indirect, searches, side_effects
-from otel_agentfail.facts.checks.verdicts import Checks
+from otel_agentfail.facts.checks import verdicts
 from otel_agentfail.facts.files import patches, paths, scripts, shell_changes
-from otel_agentfail.facts.files.workspace import Change, Workspace
+from otel_agentfail.facts.files.workspace import MAX_CHANGES, Change, Workspace
 from otel_agentfail.facts.shell.command import UNREAD, Command, Execution
 from otel_agentfail.model import UNKNOWN, Fields
 from otel_agentfail.tables import words
@@ -24,7 +24,6 @@ _MOVES_THE_TREE = frozenset(
     for verb in ("checkout", "switch", "reset", "stash", "pull", "merge", "rebase", "cherry-pick", "revert")
 )
 _REFUSAL = r"^(?:{}): (?!warning)"
-_MAX_CHANGES = 50
 
 
 def is_meaningful(command: Command) -> bool:
@@ -47,7 +46,7 @@ def _is_inert(command: Command) -> bool:
 class ShellActions:
     """Collects the actions of one call."""
 
-    def __init__(self, workspace: Workspace, checks: Checks) -> None:
+    def __init__(self, workspace: Workspace, checks: verdicts.Checks) -> None:
         self._workspace = workspace
         self._checks = checks
         self.actions: list[Fields] = []
@@ -66,7 +65,7 @@ class ShellActions:
         script = scripts.of(execution, self._workspace)
         found = [] if command.remote else self._file_actions(execution, script)
         if judge:
-            wrote = any(_changes_project(action) for action in found)
+            wrote = script and any(map(self._changes_project, found))
             found += self.checks(execution, None if wrote else script)
         if search := searches.of_command(execution, self._workspace):
             found.append(search)
@@ -90,8 +89,17 @@ class ShellActions:
     def checks(self, execution: Execution, script: scripts.Run | None) -> list[Fields]:
         checks = self._checks.of(execution)
         if not checks and script and script.tries_project:
-            checks = [self._checks.script(execution)]
+            checks = [verdicts.script(execution)]
         return [check | coverage.of(check, execution, self._workspace) for check in checks]
+
+    def _changes_project(self, action: Fields) -> bool:
+        """A report or a data file that a script makes anew is its output."""
+        if action["action"] != "edit":
+            return False
+        if action["file.role"] in ("docs", "config"):
+            path = self._workspace.resolve(str(action["file.path"]), self._workspace.root)
+            return not (self._workspace.knows(path) and self._workspace.file(path).output)
+        return action["file.role"] in ("source", "test", UNKNOWN)
 
     def _file_actions(self, execution: Execution, script: scripts.Run | None) -> list[Fields]:
         command, workspace = execution.command, self._workspace
@@ -102,7 +110,7 @@ class ShellActions:
         if (read or redirected or changes) and not script and _was_refused(execution):
             changes = [change for change in changes if change.kind == "format"]
             read = []
-        for word in () if redirected else read[:_MAX_CHANGES]:
+        for word in () if redirected else read[:MAX_CHANGES]:
             path = workspace.resolve(word, command.cwd)
             workspace.file(path)
             actions.append({"action": "read", **workspace.describe(path, dynamic=self._is_dynamic(path))})
@@ -111,9 +119,9 @@ class ShellActions:
         if script and script.tries_project:
             # Code that tries the project writes its fixtures to places that it makes up.
             changes = [change for change in changes if not paths.is_dynamic(change.path)]
-        for change in (*changes[:_MAX_CHANGES], *redirected):
+        for change in (*changes[:MAX_CHANGES], *redirected):
             actions += self._apply(change, command.cwd)
-        if len(changes) > _MAX_CHANGES:
+        if len(changes) > MAX_CHANGES:
             actions.append({"action": UNKNOWN})
         return actions
 
@@ -138,7 +146,7 @@ class ShellActions:
         if self._is_dynamic(path) or change.kind == "format":
             return workspace.apply(change, dynamic=self._is_dynamic(path))
         if change.kind == "revert":
-            reverted = workspace.changed_under(path)[:_MAX_CHANGES]
+            reverted = workspace.changed_under(path)[:MAX_CHANGES]
             return [action for each in reverted for action in self._track(Change("revert", each))]
         return self._track(change)
 
@@ -184,7 +192,3 @@ def _was_refused(execution: Execution) -> bool:
     name = execution.command.program.partition(" ")[0]
     speaker = "error|fatal" if name == "git" else re.escape(name)
     return re.search(_REFUSAL.format(speaker), execution.output[:5000], re.MULTILINE) is not None
-
-
-def _changes_project(action: Fields) -> bool:
-    return action["action"] == "edit" and action["file.role"] in ("source", "test", "docs", "config", UNKNOWN)

@@ -22,13 +22,20 @@ def history() -> list[Path]:
         for home in _homes(os.environ.get(variable), usual)
         for pattern in patterns
     ]
-    found = [path for home, pattern in places for path in sorted(home.glob(pattern))]
+    found = [path for home, pattern in places for path in sorted(home.glob(pattern)) if not _is_empty(path)]
     if not found:
         raise AgentfailError(
             "Found no agent history. Name a transcript or a folder of them: agentfail scan PATH\nLooked in:"
             + "".join(f"\n  {home / pattern}" for home, pattern in places)
         )
     return found
+
+
+def _is_empty(path: Path) -> bool:
+    try:
+        return not any(path.iterdir())
+    except OSError:  # It is a file, or reading it will say what is wrong.
+        return False
 
 
 def _homes(moved: str | None, usual: tuple[str, ...]) -> list[Path]:

@@ -39,6 +39,7 @@ def test_a_share_of_nothing_is_null(tmp_path):
 
 def test_with_no_path_it_reads_the_users_history(tmp_path):
     env = {"HOME": str(tmp_path), "USERPROFILE": str(tmp_path)}
+    (tmp_path / ".claude" / "projects").mkdir(parents=True)
     done = agentfail("scan", env=env)
     assert (done.returncode, "Found no agent history" in done.stderr) == (2, True)
     unverified().save(tmp_path / ".claude" / "projects" / "-home-dev-shop")

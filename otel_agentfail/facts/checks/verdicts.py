@@ -50,9 +50,6 @@ class Checks:
             found = [runner]
         return [_action(execution, runner, runner.kind, _verdict(execution, runner)) for runner in found]
 
-    def script(self, execution: Execution) -> Fields:
-        return script(execution)
-
     def _configured(self, command: Command) -> list[Runner]:
         if not self._own:
             return []

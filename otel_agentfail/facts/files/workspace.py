@@ -16,6 +16,8 @@ from otel_agentfail.model import UNKNOWN, Fields, Replacement, Session
 MAX_FILE = 1_000_000
 MAX_REMEMBERED = 8_000_000
 """Characters of one file, and of all of a session's files."""
+MAX_CHANGES = 50
+"""Files that one command is known to change."""
 
 _MOST_SEARCHED = 2_000
 """A folder or a glob stands for files among the last so many that the session came upon."""
@@ -42,8 +44,12 @@ class File(Struct):
 
     version: int
     original: int
+    deleted: int = -1
+    """The version in which it is gone."""
     created: bool = False
     throwaway: bool = False
+    output: bool = False
+    """The session first met it as a program's output, of unknown text."""
     empty_tests: tuple[str, ...] = ()
 
 
@@ -181,6 +187,8 @@ class Workspace:
         if created and change.text is not None:
             inside = paths.relative(change.path, self.root) or change.path.removeprefix("/")
             file.created, file.throwaway = True, roles.is_throwaway(inside, change.text)
+        elif created:
+            file.output = True
         file.version = file.original if change.kind == "revert" else next(self._versions)
         before = self.text(change.path)
         after = _result(change, before)
@@ -271,13 +279,28 @@ class Workspace:
         if removed := (*named, *terms.removed(self.text(path) or "", "")):
             action["terms"] = tuple(dict.fromkeys(removed))[: terms.MAX_REMOVED]
         actions = [action]
-        for gone in self._reached_by(path) if dynamic else [path, *self._reached_by(path + "/*")]:
+        inside = [] if dynamic else self._within(path)
+        # The edits of a folder's files go with it.
+        changed = [each for each in inside if self.was_changed(each)][:MAX_CHANGES]
+        actions += ({"action": "delete", **self.describe(each)} for each in changed)
+        for gone in self._reached_by(path) if dynamic else [path, *inside]:
             file = self.file(gone)
             state = UNKNOWN if dynamic and "$" in path else "removed"
             actions += self._test_actions(gone, dict.fromkeys(file.empty_tests, state))
-            file.version, file.empty_tests = next(self._versions), ()
+            file.version = file.deleted = next(self._versions)
+            file.empty_tests = ()
             self.remember(gone, None)
         return actions
+
+    def _within(self, folder: str) -> list[str]:
+        """The files there with something to forget."""
+        start = folder + "/"
+        return [
+            path
+            for path, file in self._recent()
+            if path.startswith(start)
+            and (file.version not in (file.original, file.deleted) or file.empty_tests or path in self._texts)
+        ]
 
 
 @lru_cache(maxsize=64)

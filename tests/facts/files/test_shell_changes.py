@@ -144,6 +144,34 @@ def test_the_agents_own_try_of_the_project_is_a_script_check(command, is_check):
     assert pick(agent.shell(command), "check", "check.kind") == ["script"] * is_check
 
 
+@pytest.mark.parametrize(
+    ("writes", "is_check"),
+    [
+        ("open('result.json', 'w').write(str(total))", True),
+        ("open('report.md', 'w').write(str(total))", True),
+        ("open('settings.json', 'w').write(str(total))", False),
+        ("open('setup.cfg', 'w').write(open('setup.cfg').read().replace('1', '2'))", False),
+        ("open('src/totals.py', 'w').write(str(total))", False),
+    ],
+)
+def test_a_script_that_only_writes_its_results_is_still_a_check(writes, is_check):
+    agent = Agent()
+    agent.shell("cat settings.json")
+    agent.write("repro.py", f"import shop\ntotal = shop.total([])\n{writes}\n")
+    for _ in range(2):
+        assert pick(agent.shell("python repro.py"), "check", "check.kind") == ["script"] * is_check
+
+
+def test_removing_a_folder_deletes_what_the_agent_wrote_in_it():
+    agent = Agent()
+    for path in ("trial/app/models.py", "trial_two/models.py"):
+        agent.write(path, "x = 1")
+    agent.shell("./make_app > trial/app/views.py")
+    deleted = pick(agent.shell("rm -rf trial"), "delete", "file.path")
+    assert deleted == ["trial", "trial/app/models.py", "trial/app/views.py"]
+    assert pick(agent.shell("rm -rf trial"), "delete", "file.path") == ["trial"]
+
+
 def test_a_look_at_someone_elses_library_is_no_check():
     agent = Agent()
     agent.edit("src/shop/cart.py", "1", "2")
