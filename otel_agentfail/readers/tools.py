@@ -37,7 +37,10 @@ _PUNCTUATION = re.compile(r"[^a-z]")
 
 def argument(arguments: dict[str, Any], *names: str) -> str:
     """The first of the named arguments that is text: a model can send anything."""
-    return next((value for name in names if isinstance(value := arguments.get(name), str)), "")
+    for name in names:
+        if isinstance(value := arguments.get(name), str):
+            return value
+    return ""
 
 
 def arguments_of(given: object) -> dict[str, Any]:

@@ -63,11 +63,17 @@ def _latest(buckets: Iterable[list[_Entry] | None], marks: Marks) -> Event | Non
 
 
 class Latest:
-    """The latest action that surely joins a trigger, and the latest that possibly does."""
+    """The latest action that surely joins a trigger, and the latest that possibly does.
 
-    __slots__ = ("_all", "_last", "_last_sure", "_maybe", "_sure", "gap")
+    With `any_will_do`, it only matters whether there is a sure one. The first then stands in for all, so that
+    a long session holds on to its keys and not to its actions.
+    """
 
-    def __init__(self) -> None:
+    __slots__ = ("_all", "_any_will_do", "_first", "_last", "_last_sure", "_maybe", "_sure", "gap")
+
+    def __init__(self, any_will_do: bool = False) -> None:
+        self._any_will_do = any_will_do
+        self._first: list[_Entry] = []
         self._sure: dict[Hashable, list[_Entry]] = {}
         self._maybe: dict[Hashable, list[_Entry]] = {}
         self._all: list[_Entry] = []
@@ -92,6 +98,8 @@ class Latest:
                 _remember(table.setdefault(key, []), entry)
         else:
             self._all = bucket = [entry]
+            if self._any_will_do and table is self._sure:
+                self._first = bucket = self._first or bucket
             for key in keys or (_UNKNOWN_KEY,):
                 table[key] = bucket
 

@@ -36,6 +36,7 @@ class LookBack:
         self.relation = relation
         self.within = relation.within
         self._match, self._until = match, until
+        self._never_cited = relation.kind == "not_preceded_by" and self.within == "session" and not until
         self.forget()
 
     def handlers(self) -> list[Handler]:
@@ -43,7 +44,7 @@ class LookBack:
         return [(self._match.actions, self._see_match), *stops]
 
     def forget(self) -> None:
-        self._matches, self._stops = Latest(), Latest()
+        self._matches, self._stops = Latest(any_will_do=self._never_cited), Latest()
 
     def gap(self, event: Event) -> None:
         self._matches.gap = self._stops.gap = event

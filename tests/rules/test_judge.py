@@ -285,3 +285,13 @@ def test_work_grows_no_faster_than_the_session(relation):
         return count
 
     assert lines_run(1600) < 5 * lines_run(400)
+
+
+def test_a_long_look_back_for_an_absence_remembers_keys_and_lets_steps_go():
+    body = "when: {action: run}\nnot_preceded_by: {match: {}, same: [signature], within: session}"
+    session = Judge([rule(body)])
+    fed = steps(*(item for n in [*range(10), *range(10)] for item in (call(signature=str(n)), END)))
+    before = [sys.getrefcount(step) for step in fed]
+    found = [each.line for place in range(len(fed)) for each in session.feed(fed[place]).findings]
+    assert len(found) == 10
+    assert [sys.getrefcount(step) for step in fed][1:-2] == before[1:-2]
