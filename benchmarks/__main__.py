@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import export, hooks, rule, scaling, scan, start
+from benchmarks import export, hooks, rule, scaling, scan, serving, start
 from benchmarks.bench import Bench
 from benchmarks.results import Result
 from tests.running import ROOT
@@ -18,6 +18,7 @@ PARTS: dict[str, Callable[[Bench], Result]] = {
     "scan": scan.measure,
     "export": export.measure,
     "rule": rule.measure,
+    "serve": serving.measure,
     "scaling": scaling.measure_time,
     "memory": scaling.measure_memory,
     "start": start.measure,

@@ -101,7 +101,3 @@ def measure() -> Result:
         work = f"the gate after {calls:,} calls, {per_turn:,} a turn"
         rows.append({"work": work, "time": f"{wall:.0f} ms", "ratio": f"{wall / times[0]:.2f}×"})
     return Result("What hooks cost, against a bare Python start and against a short session.", rows)
-
-
-if __name__ == "__main__":
-    print(measure().markdown())

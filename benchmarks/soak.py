@@ -19,7 +19,7 @@ from pathlib import Path
 import urllib3
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from benchmarks import serving
+from benchmarks import loads, serving
 from benchmarks.hooks import service_cpu
 from tests import receivers
 from tests.receivers import SUCCESS, Answer
@@ -81,8 +81,8 @@ class Fleet:
     def _session(self, chance: random.Random) -> deque[bytes]:
         """Its spans, each as a request. Protobuf merges requests that are joined."""
         with self._lock:
-            sessions = serving.made_up(1, chance.randint(20, 100), f"soak {self.totals['sessions']}")
-            load = serving.load_of(sessions, batch=1)
+            sessions = loads.made_up(1, chance.randint(20, 100), f"soak {self.totals['sessions']}")
+            load = loads.load_of(sessions, batch=1)
             self.sent.update(bytes.fromhex(step.span_id) for step in sessions[0])
             tool_calls = sum(step.kind == "call" for step in sessions[0])
             self.totals.update(sessions=1, findings=load.findings, calls=tool_calls)
