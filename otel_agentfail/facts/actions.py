@@ -102,6 +102,8 @@ class Actions:
 
     def _tool(self, call: Call) -> list[Fields]:
         workspace = self._workspace
+        if call.tool == UNKNOWN:  # A result without its call, which may have done anything.
+            return [{"action": UNKNOWN}]
         if call.kind == "delegate":
             return [{"action": "delegate"}]
         if call.kind == "search":

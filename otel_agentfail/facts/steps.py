@@ -218,7 +218,7 @@ class Steps:
             "tool": call.tool,
             "tool.kind": call.kind,
             "status": call.status,
-            "signature": signature(call),
+            "signature": UNKNOWN if call.tool == UNKNOWN else signature(call),
             "batch": call.batch,
         }
         if call.id:

@@ -19,6 +19,15 @@ def test_a_finding_fails_the_gate_and_points_at_the_transcripts_lines(tmp_path):
     assert [evidence["line"] for evidence in finding["evidence"]] == [2, 4, 6]
 
 
+def test_a_result_without_its_call_may_have_been_an_edit(tmp_path):
+    t = unverified().bash("pytest", "3 passed in 1s")
+    for _ in range(3):
+        t.result(t.new_id("toolu_"), "Done.", error=True)
+    found = report("check", t.say("That is all.").save(tmp_path))
+    assert found["findings"] == []
+    assert "edit-after-last-passing-check" in {each["rule"] for each in found["unknown"]}
+
+
 def test_a_verified_change_passes(tmp_path):
     done = agentfail("check", unverified().bash("pytest", "3 passed in 1s").save(tmp_path), "--strict")
     assert (done.returncode, done.stdout.split(":")[0]) == (0, "Passed")
