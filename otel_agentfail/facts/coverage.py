@@ -21,6 +21,7 @@ _COMPILES_FIRST = frozenset(
         "cargo",
         "mvn",
         "mvnw",
+        "mvnd",
         "gradle",
         "gradlew",
         "dotnet",

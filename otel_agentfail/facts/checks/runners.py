@@ -60,7 +60,8 @@ _RUNNERS = {
         ("deno test", "deno test"),
         ("jasmine,karma,ava,ng test", "jasmine,jest,vitest"),
         ("go test,gotestsum,ginkgo", "go test,go,go vet"),
-        ("cargo test,cargo t,cargo nextest run,cargo llvm-cov", "cargo test,cargo"),
+        ("cargo test,cargo t,cargo nextest run,cargo nextest r", "cargo test,cargo"),
+        ("cargo llvm-cov,cargo insta test,cross test", "cargo test,cargo"),
         ("dotnet test", "dotnet test,dotnet"),
         ("rspec", "rspec"),
         ("rails test", "minitest"),
@@ -108,7 +109,7 @@ _RUNNERS = {
         ("ty check,pyrefly check", "ty,ruff"),
         ("tsc,vue-tsc,tsgo,deno check", "tsc,silent"),
         ("svelte-check,astro check,nuxt typecheck", "tsc"),
-        ("cargo check", "cargo"),
+        ("cargo check,cargo c", "cargo"),
         ("mix dialyzer", "dialyzer,mix"),
         ("phpstan,psalm,srb tc,flow check", "phpstan"),
     ),
@@ -135,20 +136,27 @@ _RUNNERS = {
 _BY_FIRST_WORD = frozenset(name.partition(" ")[0] for name in _RUNNERS)
 _NEVER = words("cd echo grep head tail cat sed ls git gh")  # Only a short cut.
 _FLAG_MODES = {"node": "--test --check", "tsx": "--test", "bash": "-n", "sh": "-n", "ruby": "-c", "php": "-l"}
+_CARGO_PLUGINS = frozenset({"cargo llvm-cov", "cargo insta"})
 
 # Build tools that take goals, with their dialects.
 _GOAL_TOOLS = {
-    **dict.fromkeys(("mvn", "mvnw", "gradle", "gradlew", "sbt"), ("junit", "jvm", "cc")),
+    **dict.fromkeys(("mvn", "mvnw", "mvnd", "gradle", "gradlew", "sbt"), ("junit", "jvm", "cc")),
     "xcodebuild": ("xctest", "xcodebuild", "cc"),
 }
 _BUILD_GOALS = frozenset({"package", "install", "verify", "build", "check"})
-_SKIPS_TESTS = ("-DskipTests", "-Dmaven.test.skip")
+_SKIPS_TESTS = re.compile(
+    r" -D ?(?:skipTests|maven\.test\.skip(?:\.exec)?)(?:=true)? "
+    r"| (?:-x ?|--exclude-task[ =])(?:[\w:-]{0,200}:)?(?:test|check) "
+)
+_COMPILING = re.compile(r"ompile|Classes$")
+_GOAL_VALUED = words("-x --exclude-task -pl -p -P -D -scheme --tests --task --configuration")
 
 # Programs that run a project's named tasks, and whether they always report a task's failure.
 _LAUNCHERS = {
     **dict.fromkeys(("pnpm", "yarn", "bun", "make", "gmake", "just", "mise", "task", "composer"), True),
     **dict.fromkeys(("npm", "deno", "turbo", "nx", "lerna", "rake", "poe", "invoke", "mix"), False),
 }
+_TASK_MODES = frozenset({"node --run", "cargo xtask", "cargo make"})
 _RUN_WORDS = frozenset({"run", "run-script", "task", "r", "run-many"})
 _SUITES = {"tox": "test", "nox": "test", "pre-commit run": "lint", "prek run": "lint", "lint-staged": "lint"}
 _TASK_KINDS = {
@@ -172,6 +180,7 @@ _NO_CHECK_TASKS = words(
     "list add remove create new init seed ui open report view info why"
 )
 _FORMAT_TASKS = frozenset({"format", "fmt", "prettier", "spotless"})
+_NX_TARGET = re.compile(r"^(?:--targets?|-t)=")
 _TASK_WORD = re.compile(r"[A-Z]?[a-z][a-z0-9]*")
 
 _NO_CHECK = words(
@@ -180,10 +189,13 @@ _NO_CHECK = words(
     "--show-files --listFilesOnly --install-types --setup-plan --listenvs --ui --explain"
 )
 _NO_CHECK_OPERANDS = words(
-    "version help watch list init install rule rules config linter clean explain server"
+    "version help watch list init install rule rules config linter clean explain server report show-env"
 )
 _NO_CHECK_FOR = {
-    "tsc": {"-v", "-w"},
+    "tsc": {"-v", "-w", "--clean"},
+    "jest": {"--clearCache"},
+    "turbo": {"--dry", "--dry-run"},
+    "go": {"-n"},
     "gofmt": {"-w"},
     "gofumpt": {"-w"},
     "goimports": {"-w"},
@@ -199,10 +211,12 @@ _NO_CHECK_FOR = {
     "rustc": {"-V", "-vV"},
     "gcc": {"-E", "-dumpversion"},
     "clang": {"-E"},
-    "gradlew": {"--dry-run"},
+    "gradle": {"--dry-run", "-m"},
+    "gradlew": {"--dry-run", "-m"},
     "xcodebuild": {"-showBuildSettings"},
 }
 _ONLY_COMPILES = {"go test": "-c", "cargo test": "--no-run"}
+"""By dialect."""
 
 _SELECTING = words(
     "-k -m -t -e -s -g -run -bench --filter -F --grep --testNamePattern --tests --test --project "
@@ -224,7 +238,9 @@ def recognise(command: Command) -> Runner | None:
         return None if _only_asks(head, argv) else moded
     if argv[0] == "ruby" and head.endswith("_test.rb"):
         return Runner("ruby", "test", ("minitest",))
-    if head in _LAUNCHERS and command.program not in _RUNNERS:
+    if " ".join(argv[:2]) in _TASK_MODES and argv[2:]:
+        runner = _named_task(head, argv[2])
+    elif head in _LAUNCHERS and command.program not in _RUNNERS:
         runner = _task(head, argv)
     elif head in _BY_FIRST_WORD and (runner := _listed(head, command)):
         pass
@@ -236,7 +252,7 @@ def recognise(command: Command) -> Runner | None:
         runner = _project_script(command)
     if runner is None or _only_asks(head, argv):
         return None
-    if _ONLY_COMPILES.get(runner.name) in argv:
+    if runner.dialects and _ONLY_COMPILES.get(runner.dialects[0]) in argv:
         return Runner(runner.name, "build", runner.dialects[1:], silent=True)
     return runner
 
@@ -290,6 +306,8 @@ def _only_asks(head: str, argv: list[str]) -> bool:
 def _listed(head: str, command: Command) -> Runner | None:
     arguments = command.argv[(wrappers.script_at(command.argv) or 0) + 1 :]
     first = arguments[0] if arguments else ""
+    if command.program in _CARGO_PLUGINS:
+        first = "".join(arguments[1:2])
     if head in _FLAG_MODES:
         first = next((flag for flag in _FLAG_MODES[head].split() if flag in arguments), "")
     runner = _RUNNERS.get(f"{command.program} {first}") or _RUNNERS.get(command.program)
@@ -314,6 +332,8 @@ def _task_kind(name: str) -> tuple[str, bool] | None:
 def _task(head: str, argv: list[str]) -> Runner | None:
     rest = argv[wrappers.subcommand_at(argv) :]
     explicit = bool(rest) and rest[0] in _RUN_WORDS
+    if head == "nx":
+        rest = [_NX_TARGET.sub("", word) for word in rest]
     if explicit:
         rest = [argv[0], *rest[1:]]
         rest = rest[wrappers.subcommand_at(rest) :]
@@ -333,16 +353,24 @@ def _task(head: str, argv: list[str]) -> Runner | None:
     return None
 
 
+def _named_task(head: str, name: str) -> Runner | None:
+    named = _task_kind(name) if wrappers.is_subcommand(name) else None
+    return Runner(f"{head} {name}", named[0], broad=named[1]) if named else None
+
+
 def _goals(head: str, argv: list[str]) -> Runner | None:
     goals = [
         word.rpartition(":")[2] if head.startswith("gradle") else word
         for before, word in pairwise(argv)
-        if not word.startswith("-") and before not in ("-x", "-pl", "-p", "-scheme", "--tests")
+        if not word.startswith("-") and before not in _GOAL_VALUED
     ]
-    skips = any(word.startswith(_SKIPS_TESTS) for word in argv) or ("-x" in argv and "test" in argv)
-    kinds = {"build" if "ompile" in goal else (_task_kind(goal) or ("",))[0] for goal in goals}
+    kinds = {"build" if _COMPILING.search(goal) else (_task_kind(goal) or ("",))[0] for goal in goals}
     if not _BUILD_GOALS.isdisjoint(goals):
-        kinds.add("build" if skips or head == "xcodebuild" else "test")
+        kinds.add("build" if head == "xcodebuild" else "test")
+    # With `-x test`, a goal such as `integrationTest` still runs tests.
+    others = head.startswith("gradle") and any(goal.endswith("Test") for goal in goals)
+    if "test" in kinds and not others and _SKIPS_TESTS.search(f"{' '.join(argv)} "):
+        kinds = kinds - {"test"} | {"build"}
     kind = next((kind for kind in ("test", "build", "lint") if kind in kinds), None)
     return Runner(head.removesuffix("w"), kind, _GOAL_TOOLS[head], silent="-q" in argv) if kind else None
 

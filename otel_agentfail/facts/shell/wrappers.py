@@ -43,6 +43,7 @@ _WRAPPERS: dict[str, tuple[frozenset[str], int]] = {
         ("nice,ionice", "-n -c", 0),
         ("sudo,doas", "-u -g -p -D", 0),
         ("nohup,command,builtin,exec,setsid,caffeinate,unbuffer,chronic,winpty,corepack", "", 0),
+        ("c8,nyc", "-r --reporter -x --exclude -n --include -o --reports-dir", 0),
         ("stdbuf", "-i -o -e", 0),
         ("xvfb-run", "-s -n --server-args", 0),
         ("flock,taskset,direnv exec", "-w", 1),
@@ -65,6 +66,7 @@ _WRAPPERS: dict[str, tuple[frozenset[str], int]] = {
     for name in names.split(",")
 }
 _REMOTE = words("docker podman docker-compose kubectl ssh")
+_GO_CHECKERS = words("gotestsum ginkgo golangci-lint staticcheck")
 _SHELLS = words("bash sh zsh dash ksh ash")
 
 # Programs that have subcommands, with the options that may come first and take a value.
@@ -84,12 +86,12 @@ _GLOBAL_OPTIONS: dict[str, frozenset[str]] = {
         ("docker podman", "-H --context"),
         ("docker-compose", _COMPOSE),
         ("kubectl helm", "-n --namespace --context --kubeconfig"),
-        ("mvn mvnw", "-f -pl -P -s -T --projects"),
+        ("mvn mvnw mvnd", "-f -pl -P -s -T --projects"),
         ("gradle gradlew", "-p -x --project-dir --console"),
         ("aws az gcloud", "--profile --region --project"),
         ("pip pipx pipenv hatch rye pixi conda mamba micromamba twine coverage ruff pre-commit prek", ""),
         ("deno turbo nx next vite astro nuxt ng biome playwright cypress prisma changeset lerna", ""),
-        ("rustup golangci-lint goreleaser dotnet swift mix composer bundle gem rake rails sbt zig", ""),
+        ("cross rustup golangci-lint goreleaser dotnet swift mix composer bundle gem rake rails sbt zig", ""),
         ("bazel dart flutter cabal stack meson brew apt apt-get dnf yum apk systemctl alembic", ""),
         ("terraform tofu pulumi cdk vercel netlify wrangler fly flyctl firebase heroku supabase", ""),
         ("hg svn jj asdf rbenv pyenv direnv devbox dotenvx op doppler infisical django-admin", ""),
@@ -113,6 +115,7 @@ _GROUPS = frozenset(
     for group in groups.split()
 )
 INTERPRETERS = _SHELLS | words("python node tsx ts-node ruby perl php bun deno elixir Rscript lua pwsh")
+_BARE_SCRIPTS = words("artisan gradlew mvnw")
 _INLINE = words("-c -e -E -p -r -pe -ne -pi -i --eval --print - -Command")
 _INTERPRETER_VALUED = words("-W -X -I --import --require --loader --env-file -o")
 
@@ -165,7 +168,7 @@ def script_at(argv: list[str]) -> int | None:
         at = _skip_options(argv, at + 1, _INTERPRETER_VALUED)
     if at >= len(argv) or not _INLINE.isdisjoint(argv[1:at]):
         return None
-    return at if "." in argv[at] or "/" in argv[at] or argv[at] == "artisan" else None
+    return at if "." in argv[at] or "/" in argv[at] or argv[at] in _BARE_SCRIPTS else None
 
 
 def program(argv: list[str]) -> str:
@@ -240,11 +243,18 @@ def _strip(head: str, result: Unwrapped) -> list[str] | None:
     return ["python", *inner] if inner[0].endswith(".py") and key.endswith(" run") else inner
 
 
+def _is_go_checker(argv: list[str]) -> bool:
+    """By its name or its module, and not a folder of the project."""
+    return bool(argv) and not argv[0].startswith(".") and name(argv[0]) in _GO_CHECKERS
+
+
 def _special(head: str, result: Unwrapped, stdin: str | None) -> list[str] | None:
     argv = result.argv
     if head == "python":
         at = _skip_options(argv, 1, _INTERPRETER_VALUED)
         return argv[at:] if argv[at - 1] == "-m" else None
+    if head == "go":
+        return argv[2:] if argv[1:2] in (["tool"], ["run"]) and _is_go_checker(argv[2:]) else None
     if head == "find":
         start = next((n for n, word in enumerate(argv) if word in ("-exec", "-execdir")), len(argv))
         end = next((n for n in range(start, len(argv)) if argv[n] in (";", "+")), len(argv))
@@ -266,5 +276,5 @@ def _special(head: str, result: Unwrapped, stdin: str | None) -> list[str] | Non
     return None
 
 
-_SPECIAL = _SHELLS | {"python", "find", "eval"}
+_SPECIAL = _SHELLS | {"python", "go", "find", "eval"}
 _MAY_WRAP = _SPECIAL | {key.partition(" ")[0] for key in _WRAPPERS}

@@ -203,3 +203,48 @@ def test_a_project_names_its_own_checks():
 )
 def test_a_script_passes_unless_it_crashes(output, code, verdict):
     assert script(executions("python repro.py", output, code)[0])["check.verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("./gradlew build --exclude-task test", "build"),
+        ("./gradlew build -x :app:test", "build"),
+        ("./gradlew build -xtest", "build"),
+        ("./gradlew build -x check", "build"),
+        ("./gradlew testClasses", "build"),
+        ("./gradlew build test -x lint", "test"),
+        ("./gradlew integrationTest -x test", "test"),
+        ("mvn -q test -DskipTests", "build"),
+        ("mvn -q install -D maven.test.skip=true", "build"),
+        ("mvn verify -DskipTests=false", "test"),
+        ("cargo nextest run --no-run", "build"),
+        ("cargo t --no-run", "build"),
+        ("gradle test -m", ""),
+        ("./gradlew help --task test", ""),
+        ("./gradlew dependencies --configuration testRuntimeClasspath", ""),
+        ("mvn dependency:tree -P integration-tests", ""),
+        ("go test -n ./...", ""),
+        ("cargo llvm-cov report", ""),
+        ("turbo run test --dry-run", ""),
+        ("jest --clearCache", ""),
+        ("tsc -b --clean", ""),
+        ("mvnd test", "test"),
+        ("bash gradlew test", "test"),
+        ("go tool golangci-lint run", "lint"),
+        ("go run gotest.tools/gotestsum@latest ./...", "test"),
+        ("go tool cover -func c.out", ""),
+        ("cargo xtask test", "test"),
+        ("cargo xtask codegen", ""),
+        ("cargo insta test", "test"),
+        ("cargo insta review", ""),
+        ("cargo nextest r", "test"),
+        ("cross test --target x", "test"),
+        ("cargo c", "types"),
+        ("nx run-many --target=test", "test"),
+        ("node --run test", "test"),
+        ("npx c8 -r text mocha", "test"),
+    ],
+)
+def test_the_kind_is_what_the_command_really_runs(command, expected):
+    assert verdicts(command) == (expected and f"{expected}:pass")
