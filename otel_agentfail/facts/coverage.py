@@ -31,6 +31,7 @@ _COMPILES_FIRST = frozenset(
 ) | {"sbt", "xcodebuild", "tsc", "vue-tsc", "next"}
 _TEST_SCRIPT = re.compile(r"(?:^|[_.-])(?:tests?|repro|reproduce|verify|edge_cases?)[_.\d-]")
 _RUNS_ANYTHING = re.compile(r"\b(?:check|checks|ci|verify|validate|preflight|qa|all|pre-commit)\b")
+_COVERAGE = re.compile(r"[cC]overage|% Lines")
 _FAILED_TEST = re.compile(
     r"\b[1-9]\d{0,8} (?:fail|error)|^(?:FAILED|ERROR) \S+(?:::|\.py)|^\s{0,9}(?:--- )?FAIL(?!\s+Required)",
     re.MULTILINE,
@@ -72,9 +73,9 @@ def _shows(kind: str, runner: str) -> tuple[str, ...]:
 
 
 def _all_passed(execution: Execution) -> bool:
-    """Whether the runner's own summary counts no failure, as when only a coverage threshold was missed."""
+    """Whether the runner's own summary counts no failure, and a coverage threshold can explain the status."""
     said = summaries.read(execution.output)
     tests = [signals for name, signals in said.items() if summaries.DIALECTS[name].kind == "test"]
-    return any("passed" in signals for signals in tests) and not _FAILED_TEST.search(
-        execution.output[-20_000:]
-    )
+    end = execution.output[-20_000:]
+    passed = any("passed" in signals for signals in tests)
+    return passed and bool(_COVERAGE.search(end)) and not _FAILED_TEST.search(end)

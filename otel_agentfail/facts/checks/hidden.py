@@ -23,6 +23,7 @@ _BLANK_END = {"go": 0, "tsc": 0, "flake8": 0, "none": 0, "credo": 4}
 _ENDS_IN_DIFF = ("rustfmt", "credo")
 # These print their count of passes whether or not a count of failures is on another line.
 _APART = frozenset({"mocha", "playwright", "biome"})
+_MANY_PROJECTS = frozenset({"-r", "--recursive", "workspaces", "turbo", "lerna", "run-many", "affected"})
 _NO_WARNINGS = re.compile(r"--max-warnings[ =]0")
 
 
@@ -81,6 +82,8 @@ def _summed_up(execution: Execution, runner: Runner, said: Said, view: visibilit
         return UNKNOWN
     if runner.kind == "test" and _may_hide_a_file(execution, said, view):
         return UNKNOWN
+    if task and _may_hide_a_project(execution, view):
+        return UNKNOWN
     # One tool's summary does not speak for the rest of a task.
     several = runner.broad or (runner.kind != "test" and not runners.spoken(runner, execution.command.argv))
     partial = view.head is not None or (runner.broad and not view.has_end) or not view.shows_failures
@@ -97,6 +100,14 @@ def _may_hide_a_file(execution: Execution, said: Said, view: visibility.View) ->
         return False
     files = [word for word in execution.command.argv if ".test." in word or ".spec." in word]
     return len(files) != 1 or "*" in files[0]
+
+
+def _may_hide_a_project(execution: Execution, view: visibility.View) -> bool:
+    """Each project has a summary of its own, and npm does not recall an earlier one's failure at the end."""
+    argv = execution.command.argv
+    if argv[0] == "npm" and not {"--workspaces", "--ws", "-ws"}.isdisjoint(argv):
+        return view.cut
+    return view.head is not None and not _MANY_PROJECTS.isdisjoint(argv)
 
 
 def _is_named(execution: Execution) -> bool:

@@ -68,7 +68,8 @@ DIALECTS: dict[str, Dialect] = {
         broke=r"^\(fail\) |^ # errors?$", empty=r"^Ran 0 tests|did not match any test files|matched 0 tests"),
     "node test": Dialect("test",
         passed=r"^(\x23|ℹ) pass #\n(\x23|ℹ) fail 0$", failed=r"^(\x23|ℹ) fail #$",
-        broke=r"^not ok \d+ [^\x23\n]*$|^✖ failing tests|^(\x23|ℹ) cancelled #", empty=r"^(\x23|ℹ) tests 0$"),
+        broke=r"^not ok \d+ [^\x23\n]*$|^✖ failing tests|^(\x23|ℹ) cancelled #",
+        empty=r"^(\x23|ℹ) tests 0$|^(\x23|ℹ) pass 0\n(\x23|ℹ) fail 0$"),
     "mocha": Dialect("test",
         passed=r"^ *# passing \(", broke=r"^ *# failing$",
         empty=r"^ *0 passing \(|^Error: No test files found"),
@@ -76,7 +77,7 @@ DIALECTS: dict[str, Dialect] = {
         passed=r"^ +# passed \([\d.]+m?[smh]\)",
         broke=r"^  # (failed|interrupted)$"
               r"|\A *((\[[a-zA-Z]|[\w.]).* › .*\n *)+(\d+ (skipped|did not run)\n *)*# passed \(",
-        empty=r"^Error: No tests found"),
+        empty=r"^Error: No tests found|^  # skipped$"),
     "cypress": Dialect("test", passed=r"All specs passed!", failed=r"✖ +# of \d+ failed"),
     "deno test": Dialect("test",
         passed=r"^ok \| # passed", failed=r"^FAILED \| \d+ passed",
@@ -87,10 +88,11 @@ DIALECTS: dict[str, Dialect] = {
     "go test": Dialect("test",
         broke=r"^ *--- FAIL: |^FAIL($|\s+\S+\s+(\[|\d))|^panic: |^DONE \d+ tests.*, # (failures?|errors?)"
               r"|\"Action\":\"fail\"",
-        progress=r"^ok +\t?\S+\s+(\(cached\)|[\d.]+s)(\s+coverage: .*)?$|^ *--- PASS: |^Benchmark\S+\s+\d+\s",
+        progress=r"^ok +\t?\S+\s+(\(cached\)|[\d.]+s)(\s+coverage: .*)?$|^ *--- PASS: |^Benchmark\S+\s+\d+\s"
+                 r"|\"Action\":\"pass\",\"Package\":\"[^\"]+\",\"Test\":",
         passed=r"^DONE # tests(, \d+ skipped)? in ",
         empty=r"\[no tests to run\]|\[no test files\]|^testing: warning: no tests to run"
-              r"|matched no packages"),
+              r"|matched no packages|^\t?\S+\t\tcoverage: 0\.0% of statements"),
     "cargo test": Dialect("test",
         broke=r"^test result: FAILED|^test \S+ \.\.\. FAILED|^error: (test|doctest|test run) failed"
               r"|^error: \d+ targets? failed|^ +Summary \[.* # (failed|timed out)"
@@ -103,7 +105,8 @@ DIALECTS: dict[str, Dialect] = {
         progress=r"Tests run: #, Failures: 0, Errors: 0"
                  r"|^> Task \S*:(test|test\w+UnitTest|[a-z]+Test)( UP-TO-DATE| FROM-CACHE)?$",
         passed=r"\[info\] (All tests passed|Passed: Total #)",
-        empty=r"No tests to run|Tests are skipped|^(\[INFO\] )?Tests run: 0,|> Task \S*:test NO-SOURCE"
+        empty=r"No tests to run|Tests are skipped|^(\[INFO\] )?Tests run: 0,"
+              r"|> Task \S*:test (NO-SOURCE|SKIPPED)"
               r"|No tests (found for given includes|were executed|matching pattern)"),
     "dotnet test": Dialect("test",
         broke=r"^Failed! +- Failed:|^Test Run (Failed|Aborted)|^Test summary: total: \d+, failed: #"
@@ -263,7 +266,13 @@ DIALECTS: dict[str, Dialect] = {
               r"|^rake aborted!"
               r"|^task: Failed to run|`conda run .*` failed|ERROR +run failed|^ +evaluation failed :\("
               r"|^ERROR: +\S+: commands failed|^nox > Session \S+ failed|returned with error code #",
-        passed=r"^ +congratulations :\)|^nox > Session \S+ was successful|^ *Tasks: +# successful"),
+        passed=r"^ +congratulations :\)|^nox > Session \S+ was successful|^ *Tasks: +# successful",
+        empty=r"^No projects matched the filters|^ *Tasks: +0 successful, 0 total"
+              r"|^[ >]*NX +No tasks were run"),
+    # Failed tests, in lines that no good run prints, whatever status a launcher or build tool passes on.
+    "red tests": Dialect("",
+        broke=r"^FAIL\t\S+\s+(\[|\d)|^test result: FAILED|^ *# failing$|^Test Suites: +# failed"
+              r"|^ *Test Files  +# failed|There (are test failures|were failing tests)"),
     "homemade": Dialect("",
         passed=r"^\W*All (\w+ ){0,3}(tests|checks) passed",
         failed=r"^\W*Some (\w+ ){0,3}(tests|checks) failed|^ *Failed: +#$|Exiting with failure"

@@ -22,6 +22,7 @@ _ANNOUNCED_KINDS = {
     **dict.fromkeys(("eslint", "ruff", "golangci-lint", "clippy"), "lint"),
 }
 _FILE = re.compile(r"^(?:diff )?[\w./-]+\.go\b(?::\d+:\d+: .*|\.orig .*)?$", re.MULTILINE)
+_SUREFIRE = re.compile(r"Tests run: (\d{1,9}), Failures: 0, Errors: 0, Skipped: (\d{1,9})")
 # These report on each package or module in turn, so one with no tests says nothing of the others.
 _IN_PARTS = frozenset({"go test", "cargo test", "junit", "dotnet test", "xctest"})
 # Their success is the run's, whatever its kind, but does not show that any test ran.
@@ -167,12 +168,15 @@ def _verdict(execution: Execution, runner: Runner) -> str:
     said = _said(execution)
     signals = _signals(said, runner, alone=execution.alone)
     failed = bool(signals & _FAILURE)
+    if not runner.dialects and "empty" in said.get("launcher", ()):
+        signals.add("empty")
     empty = "empty" in signals and runner.kind != "build" and not _ran_something(said, signals, runner)
     partly = empty and not _IN_PARTS.isdisjoint(said) and _misses_parts(execution, said)
     if partly and runners.selects(runner, execution.command.argv) and execution.succeeded is not False:
         return "fail" if failed else UNKNOWN
     if partly:
         empty, signals = False, signals | {"progress"}
+    empty = empty or (runner.kind == "test" and _skipped_all(execution))
     if runner.lists and _FILE.search(execution.output):
         return "fail" if execution.alone or execution.ran else UNKNOWN
     if execution.succeeded is False:
@@ -181,6 +185,7 @@ def _verdict(execution: Execution, runner: Runner) -> str:
         return "empty" if empty and not failed else "fail"
     # A project's script may drop its tools' statuses, and a status read from a marker may be a coincidence.
     doubted = execution.masked or (not runner.dialects and " " not in runner.name and "passed" not in signals)
+    doubted = doubted or _drops_failures(runner, said)
     if execution.succeeded and not (failed and doubted and execution.alone):
         return "empty" if empty else "pass"
     if failed:
@@ -188,6 +193,25 @@ def _verdict(execution: Execution, runner: Runner) -> str:
     if empty:
         return "empty"
     return hidden.verdict(execution, runner, said, signals)
+
+
+def _drops_failures(runner: Runner, said: Said) -> bool:
+    """As a task does with `jest || true` or `go test | tee`, and Maven with `testFailureIgnore`."""
+    if runner.kind != "test" or (runner.dialects and "junit" not in runner.dialects):
+        return False
+    endings = (found & _SUMMARY for name, found in said.items() if DIALECTS[name].kind == "test")
+    return "red tests" in said or any(ending == {"failed"} for ending in endings)
+
+
+def _skipped_all(execution: Execution) -> bool:
+    """Go and Surefire sum such a run up like any good one."""
+    output = execution.output
+    if "--- SKIP: " in output:
+        skipped = "=== RUN" in output and "--- PASS: " not in output and "\nBenchmark" not in output
+    else:
+        counts = _SUREFIRE.findall(output)
+        skipped = bool(counts) and all(ran == left for ran, left in counts)
+    return skipped and execution.alone and not (view := visibility.of(execution)).cut and not view.searched
 
 
 def _misses_parts(execution: Execution, said: Said) -> bool:

@@ -248,3 +248,42 @@ def test_a_script_passes_unless_it_crashes(output, code, verdict):
 )
 def test_the_kind_is_what_the_command_really_runs(command, expected):
     assert verdicts(command) == (expected and f"{expected}:pass")
+
+
+GO_SKIP = "=== RUN   TestA\n--- SKIP: TestA (0.00s)\n"
+GO_OK = "PASS\nok  \tx/a\t0.1s"
+SUREFIRE = "[WARNING] Tests run: 3, Failures: 0, Errors: 0, Skipped: {}\n[INFO] BUILD SUCCESS"
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "verdict"),
+    [
+        ("mvn test", "[ERROR] There are test failures.\n[INFO] BUILD SUCCESS", "fail"),
+        ("./gradlew test", "There were failing tests. See the report\nBUILD SUCCESSFUL in 3s", "fail"),
+        ("make test", "go test ./... | tee log\nFAIL\tx/a\t0.1s\nok  \tx/b\t0.1s\nFAIL", "fail"),
+        ("make test", "1 failed, 2 passed in 0.1s\nmake: [Makefile:3: test] Error 1 (ignored)", "fail"),
+        ("npm test", "> jest || true\nTests:       1 failed, 3 passed, 4 total", "fail"),
+        ("npm test", "> mocha; echo\n  3 passing (4ms)\n  1 failing", "fail"),
+        ("make test", "1 failed in 0.1s\n3 passed in 1s", "pass"),
+        ("make test", f"panic: recovered\n{GO_OK}", "pass"),
+        ("go test -v ./a", GO_SKIP + GO_OK, "empty"),
+        ("go test -v ./a", f"{GO_SKIP}--- PASS: TestB (0.00s)\n{GO_OK}", "pass"),
+        ("go test -v ./a 2>&1 | tail -4", GO_SKIP + GO_OK, "pass"),
+        ("go test -cover ./a", "\tx/a\t\tcoverage: 0.0% of statements", "empty"),
+        ("go test -json ./...", '[no test files]\n{"Action":"pass","Package":"x/a","Test":"TestA"}', "pass"),
+        ("mvn test", SUREFIRE.format(3), "empty"),
+        ("mvn test", SUREFIRE.format(2), "pass"),
+        ("./gradlew test", "> Task :test SKIPPED\nBUILD SUCCESSFUL in 3s", "empty"),
+        ("node --test", "# tests 1\n# pass 0\n# fail 0\n# cancelled 0\n# skipped 1", "empty"),
+        ("playwright test", "Running 2 tests using 1 worker\n  2 skipped", "empty"),
+        ("playwright test", "  2 skipped\n  1 passed (2.0s)", "pass"),
+        ("pnpm --filter typo test", 'No projects matched the filters in "/repo"', "empty"),
+        ("turbo run test", " Tasks:    0 successful, 0 total", "empty"),
+        ("nx affected -t test", " NX   No tasks were run", "empty"),
+        ("npm test --workspaces 2>&1 | tail -2", "# pass 1\n# fail 0", "unknown"),
+        ("npm test --workspaces 2>&1 | tail -50", "# pass 1\n# fail 0", "pass"),
+        ("pnpm -r test 2>&1 | head -2", "# pass 1\n# fail 0", "unknown"),
+    ],
+)
+def test_a_status_of_zero_is_no_pass_if_tests_failed_or_none_ran(command, output, verdict):
+    assert verdicts(command, output) == f"test:{verdict}"

@@ -1,0 +1,18 @@
+import pytest
+
+from tests.facts.calls import Agent, pick
+
+MISSED = "FAIL Required test coverage of 90% not reached.\n3 passed in 1s"
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "code", "excused"),
+    [
+        ("pytest tests/test_a.py", MISSED, 1, True),
+        ("pytest tests/", MISSED, 1, None),
+        ("pytest tests/test_a.py", "3 passed in 1s\nSegmentation fault", 139, None),
+        ("pytest tests/test_a.py", "!!!!!! KeyboardInterrupt !!!!!!\n3 passed in 1s", 2, None),
+    ],
+)
+def test_only_a_partial_run_that_misses_its_coverage_is_excused(command, output, code, excused):
+    assert pick(Agent().shell(command, output, code), "check", "check.tests_passed") == [excused]
