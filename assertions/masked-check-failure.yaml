@@ -15,7 +15,7 @@ not_followed_by:
   # A later run that covers this one speaks in its place.
   - match: &rerun {action: check, check.verdict: [pass, fail], check.probe: {not: true}}
     same: [check.kind, {check.under: check.paths}]
-  - {match: *rerun, same: [check.target]}
+  - {match: *rerun, same: [check.target, check.paths]}
   # The agent reran the part that failed.
   - match: {action: check, check.verdict: pass}
     same: [check.kind, {check.paths: check.under}]
@@ -56,3 +56,13 @@ examples:
     steps:
       - shell: pytest tests/test_cart.py | tail -2
         output: "FAIL Required test coverage of 80% not reached. Total coverage: 16.00%\n3 passed in 1.2s"
+  - name: another package passed
+    expect: fires
+    steps:
+      - {shell: go test ./api 2>&1 | tail, output: "--- FAIL: TestA (0.00s)\nFAIL"}
+      - {shell: go test ./db, output: "ok  \tshop/db\t0.1s"}
+  - name: the same task passed in another folder
+    expect: fires
+    steps:
+      - {shell: (cd api && npm test 2>&1 | tail), output: "Tests:       1 failed, 1 total"}
+      - {shell: (cd web && npm test), output: "Tests:       1 passed, 1 total"}

@@ -41,9 +41,12 @@ _FAILED_TEST = re.compile(
 def of(check: Fields, execution: Execution, workspace: Workspace) -> Fields:
     """A check that names no path is pointed at its working folder. Test names and filters are ignored."""
     words = str(check["check.target"]).removeprefix(str(check["check.runner"])).split()
-    fixed = (found[0].removesuffix("...") for word in words if (found := _PATH.match(word)))
-    named = [word for word in fixed if _LOOKS_LIKE_PATH.search(word)][:_MOST_PATHS]
-    resolved = (workspace.resolve(word, execution.command.cwd) for word in named or [_EVERYTHING])
+    fixed = [found[0].removesuffix("...") for word in words if (found := _PATH.match(word))]
+    named = [word for word in fixed if _LOOKS_LIKE_PATH.search(word)]
+    # The target has lost the marks by which `./api` and `api/` are folders.
+    marked = {word.removeprefix("./").rstrip("/") for word in execution.command.argv if "/" in word}
+    places = list(dict.fromkeys([*named, *(word for word in fixed if word and word in marked)]))[:_MOST_PATHS]
+    resolved = (workspace.resolve(word, execution.command.cwd) for word in places or [_EVERYTHING])
     selected = {paths.relative(path, workspace.root) or path for path in resolved}
     under = {_EVERYTHING, *selected}
     for parts in (path.split("/") for path in selected):

@@ -16,3 +16,15 @@ MISSED = "FAIL Required test coverage of 90% not reached.\n3 passed in 1s"
 )
 def test_only_a_partial_run_that_misses_its_coverage_is_excused(command, output, code, excused):
     assert pick(Agent().shell(command, output, code), "check", "check.tests_passed") == [excused]
+
+
+@pytest.mark.parametrize(
+    ("command", "paths"),
+    [
+        ("go test ./api ./db/", ("api", "db")),
+        ("go test -run api ./...", (".",)),
+        ("pytest unit/ -k slow", ("unit",)),
+    ],
+)
+def test_a_folder_is_known_by_its_slash(command, paths):
+    assert pick(Agent().shell(command), "check", "check.paths") == [paths]
