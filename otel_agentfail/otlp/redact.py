@@ -13,28 +13,34 @@ _VALUE = r"""(?:\\?"(?:[^"\\]|\\.)*"?|'[^']*'?|(?:[^\s"'\\;&|]|\\.)+)"""
 _SECRET = (
     r"(?:secret|token|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|secret|account)[_-]?key)"
 )
+# An escape, a colour or an underscore before a word leaves it no boundary.
+_START = r"(?:\b|\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9a-fA-F]{2}|\[[\d;]{0,32}m|_)"
 _ARGUMENTS = r"(?:[ \t]+[^\s;&|]+){0,12}?[ \t]+"
 
 _PATTERNS: Final = (
     # Group 1 is the context, which stays. The rest of the match goes.
     r"(?s)()-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z0-9 ]*-----|$)",
-    r"(://[^\s/:@]*:)[^\s/]+(@)",
+    r"(:\\?/\\?/[^\s/:]*:)[^\s/]+(@)",
+    r"""(://[^\s/:@]*:)\d*[^\s/@\d$"'{][^\s@"']*(@)""",  # It has a slash, and is no port.
+    r"(\w:)[^\s:@]+(@tcp\()",
     r"(https?://)[\w-]{20,}(@)",
-    r"""(?i)(\b(?:authorization|cookie)\\?["']?[ \t]*[:=][ \t]*\\?["']?(?:(?:bearer|basic|token) +)?)[^\n"']+""",
-    r"(?i)(\bbearer +)[\w.~+/=-]{12,}",
-    rf"(?i)((?:^|\s)--?(?:[\w-]*{_SECRET}|pass|auth)[ \t]+){_VALUE}",
-    rf"""(?i)({_SECRET}(?:_(?:key|base|value))*\\?["']?[ \t]*(?::?=|:[ \t])[ \t]*){_VALUE}""",
+    rf"""(?i)({_START}(?:authorization|cookie)\\?["']?[ \t]*[:=][ \t]*\\?["']?(?:(?:bearer|basic|token) +)?)[^\n"']+""",
+    rf"(?i)({_START}bearer +)[\w.~+/=-]{{12,}}",
+    rf"(?i)((?:^|\s)--?(?:[\w-]*{_SECRET}|(?:store|key)?pass|auth)[ \t]+){_VALUE}",
+    rf"""(?i)({_SECRET}(?:_(?:key|base|value))*\\?["']?[ \t]*(?:=>|(?:: ?&?str(?:ing)? )?:?=|:[ \t])[ \t]*){_VALUE}""",
     rf"""(?i)({_SECRET}\\?["']:){_VALUE}""",
-    r"""(?i)(\bx-[\w-]*(?:key|token):)[^\s"']+""",
-    rf"((?:_(?:KEY|PASS|PWD|PAT|AUTH)|\b(?:SSH)?PASS|SECRET_\w+|_auth|[?&](?:key|sig|[\w-]*[Ss]ignature))=){_VALUE}",
+    r"""(?i)(\b(?:x-[\w-]*(?:key|token)|private-token|api-key|subscription-key): ?)[^\s"']+""",
+    rf"(?i)(<[\w.-]*{_SECRET}>)[^<\n]+(</)",
+    r"""(\b(?:PASSWORD|IDENTIFIED BY) )'[^']*'?""",
+    rf"((?:_(?:KEY|PASS|PWD|PAT|AUTH)|\b(?:SSH)?PASS|(?:SECRET|PASSWORD|TOKEN)_\w+|_auth|;(?:Pwd|PWD)|sonar\.login|[?&](?:key|sig|[\w-]*[Ss]ignature))=){_VALUE}",
     rf"(\b(?:aws_secret_access_key|aws_session_token|_authToken)[ \t]+){_VALUE}",
     rf"(\bcurl{_ARGUMENTS}(?:-u|--user)[ =]?){_VALUE}",
     rf"(\b(?:mysql\w*|mariadb){_ARGUMENTS}-p|\b(?:sshpass|login){_ARGUMENTS}-p ?|\bredis-cli{_ARGUMENTS}-a ){_VALUE}",
-    r"(hooks\.slack\.com/services/|discord\.com/api/webhooks/)[\w/-]+",
-    r"()\beyJ[\w-]{8,}\.[\w.-]{8,}",
-    r"()\b(?:(?:sk-|gh[pousr]_|github_pat_|gl(?:pat|rt|dt)-|glsa_|xox[a-z]-|xapp-|[sr]k_(?:live|test)_|whsec_"
-    r"|pypi-AgE|AIza|ya29\.|GOCSPX-|SG\.|hvs\.|dckr_pat_|do[opr]_v1_|shpat_|AGE-SECRET-KEY-)[\w.-]{16,}"
-    r"|(?:npm|hf|gsk)_[A-Za-z0-9]{30,}|(?:AKIA|ASIA)[A-Z0-9]{16})",
+    r"(hooks\.slack\.com/services/|discord\.com/api/webhooks/|api\.telegram\.org/bot)[\w/:-]+",
+    rf"({_START})eyJ[\w-]{{8,}}\.[\w.-]{{8,}}",
+    rf"({_START})(?:(?:sk-|gh[pousr]_|github_pat_|gl(?:pat|rt|dt)-|glsa_|xox[a-z]-|xapp-|[sr]k_(?:live|test)_|whsec_"
+    r"|pypi-AgE|AIza|ya29\.|GOCSPX-|SG\.|hvs\.|dckr_pat_|do[opr]_v1_|shpat_|ATATT3|AGE-SECRET-KEY-)[\w.-]{16,}"
+    r"|(?:(?:npm|hf|gsk|sbp|lin_api)_|xai-)[A-Za-z0-9]{30,}|(?:AKIA|ASIA)[A-Z0-9]{16})",
 )  # fmt: skip
 
 

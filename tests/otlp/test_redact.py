@@ -22,6 +22,8 @@ PEM = "-----{} RSA PRIVATE" + " KEY-----"
         "AIza",
         "npm_",
         "hf_",
+        "xai-",
+        "ATATT3",
     ],
 )
 def test_a_key_is_known_by_its_prefix(prefix):
@@ -47,6 +49,16 @@ def test_a_key_is_known_by_its_prefix(prefix):
         "PGPASSWORD={} psql",
         "STRIPE_KEY={} run",
         "password: {}\nuser: me",
+        "git clone https://me@example.com:{}@example.com/a.git",
+        r"https:\/\/me:{}@example.com\/a",
+        "app:{}@tcp(db:3306)/shop",
+        "Server=db;Pwd={};",
+        "DB_PASSWORD_PROD={} run",
+        "mvn -Dsonar.login={} verify",
+        "keytool -storepass {} -list",
+        "<password>{}</password>",
+        "curl -H 'PRIVATE-TOKEN:{}' localhost",
+        r"Host: a\r\nAuthorization: Basic {}",
     ],
 )
 def test_a_secret_is_known_by_its_context_which_stays(template):
@@ -65,6 +77,11 @@ def test_a_secret_is_known_by_its_context_which_stays(template):
         f"{PEM.format('BEGIN')}\n{SECRET}\n{PEM.format('END')}",
         f"{PEM.format('BEGIN')}\n{SECRET}",
         f"\ud800 é TOKEN={SECRET}",
+        f"postgres://app:1a/{SECRET}@db/shop",
+        f"'password' => '{SECRET}'",
+        f'const apiKey: string = "{SECRET}"',
+        f"ALTER USER app PASSWORD '{SECRET}'",
+        *(f"a{before}ghp_{SECRET}" for before in (r"\n", r"\u0022", "%3D", "\x1b[1;31m", "_")),
     ],
 )
 def test_quoting_and_cuts_leave_no_part_of_a_secret(text):
@@ -78,6 +95,8 @@ def test_quoting_and_cuts_leave_no_part_of_a_secret(text):
         "git push git@example.com:team/task-runner-with-a-long-name.git",
         "mkdir -p out && docker run -u 1000:1000 -p 80:80 app --max-tokens 5",
         "curl http://localhost:4318/v1/traces",
+        "curl http://localhost:4873/@scope/name http://localhost:$PORT/@scope/name",
+        "cat docs/risk-assessment-of-the-rollout.md",
     ],
 )
 def test_ordinary_commands_stay_as_they_are(text):
