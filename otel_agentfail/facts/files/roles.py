@@ -75,7 +75,8 @@ _BY_PLACE = (
 _SETTINGS = _pattern(
     r"/(?:requirements[^/]*|constraints|CMakeLists|robots)\.txt$",
     r"/requirements/[^/]+\.txt$",
-    r"(?:\.(?:config|conf)|/\.\w+rc)\.[cm]?[jt]s$",
+    r"^(?!.*/src/).*\.(?:config|conf)\.[cm]?[jt]s$",  # Under `src`, it is a module of the program.
+    r"/\.\w+rc\.[cm]?[jt]s$",
     r"\.gradle\.kts$",
     r"^/(?:setup|noxfile)\.py$",
     r"/docs?/(?:source/)?conf\.py$",
@@ -136,7 +137,9 @@ def is_throwaway(path: str, text: str) -> bool:
         return True
     if extension(base) not in CODE:
         return False
-    if folder or _THROWAWAY.search(base):
+    # A Go library keeps its source at the root.
+    in_library = base.endswith(".go") and "package " in text and "package main" not in text
+    if folder or in_library or _THROWAWAY.search(base):
         return bool(_THROWAWAY.search(base))
     if base.startswith("test_") and base.endswith(".py") and "def test" not in text:
         return True

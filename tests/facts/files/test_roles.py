@@ -36,10 +36,17 @@ def test_a_debug_module_that_the_project_already_had_is_source():
         ("update_cart.py", "open('shop/cart.py', 'w').write(text)", "scratch"),
         ("update_cart.py", "cart.update()", "source"),
         ("repro_site/models.py", "x = 1", "scratch"),
+        ("verify.go", "package main", "scratch"),
+        ("verify.go", "package jwt", "source"),
     ],
 )
 def test_a_script_made_to_run_once_is_scratch(path, text, role):
     assert pick(Agent().shell(f"cat > {path} <<'EOF'\n{text}\nEOF"), "edit", "file.role") == [role]
+
+
+def test_a_config_module_under_src_is_source():
+    paths = ("src/app/app.config.ts", "api/src/db.config.js", "web/vite.config.ts")
+    assert [Agent().write(path, "")[0]["file.role"] for path in paths] == ["source", "source", "config"]
 
 
 def test_the_config_overrides_a_role():
