@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from otel_agentfail.config import Config
 from otel_agentfail.facts import indirect, searches, uncaptured
 from otel_agentfail.facts.checks.verdicts import Checks
-from otel_agentfail.facts.files import patches, scripts
+from otel_agentfail.facts.files import patches, paths, scripts
 from otel_agentfail.facts.files.workspace import Change, Workspace
 from otel_agentfail.facts.shell import parser
 from otel_agentfail.facts.shell.command import Command, Execution
@@ -38,7 +38,7 @@ class Actions:
         self._workspace.enter(call.cwd)
         refused = bool(call.policy) or call.status in ("denied", "cancelled")
         if call.kind == "shell":
-            commands = parser.parse(call.command, call.cwd)
+            commands = self._parse(call)
             analysis = _not_run(commands) if refused else self._shell(call, commands)
         else:
             analysis = Analysis([] if refused else self._tool(call))
@@ -58,7 +58,7 @@ class Actions:
         if call.kind != "shell":
             return Analysis([])
         executions = replay(
-            parser.parse(call.command, call.cwd),
+            self._parse(call),
             exit_code=outcome.exit_code,
             ok=_OK.get(outcome.status),
             output=outcome.output,
@@ -76,6 +76,9 @@ class Actions:
             actions += [action | {"program": execution.command.program} for action in found]
         _withhold_passes(actions, outcome.status)
         return Analysis(_trim(actions), _blamed(executions), executions)
+
+    def _parse(self, call: Call) -> list[Command]:
+        return parser.parse(paths.with_slashes(call.command, self._workspace.root), call.cwd)
 
     def _shell(self, call: Call, commands: list[Command]) -> Analysis:
         ended = not call.background and call.status in ("ok", "error", UNKNOWN)

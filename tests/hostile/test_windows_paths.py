@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.facts.calls import Agent, pick
 from tests.hostile.stages import through_everything
 from tests.transcripts import Transcript
 
@@ -39,3 +40,17 @@ def test_windows_paths_give_the_findings_of_their_posix_twins(tmp_path, workspac
     expected = twin(tmp_path, "/home/dev/shop", lambda path: f"/home/dev/shop/{path}")
     assert len({rule for rule, _ in expected[0]}) >= 5
     assert twin(tmp_path, workspace, lambda path: f"{written}/{path}".replace("/", separator)) == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "runner", "path"),
+    [
+        (r".\gradlew.bat test", "gradle", "."),
+        (r".venv\Scripts\python.exe -m pytest tests\test_a.py", "pytest", "tests/test_a.py"),
+        (r"cd C:\shop\web; npm.cmd test", "npm test", "web"),
+        (r"go test .\api\...", "go test", "api"),
+    ],
+)
+def test_a_bare_windows_path_in_a_command_keeps_its_parts(command, runner, path):
+    actions = Agent(r"C:\shop").shell(command)
+    assert pick(actions, "check", "check.runner", "check.paths") == [(runner, (path,))]

@@ -19,6 +19,9 @@ _TEMP = re.compile(
     r"(?:/tmp|/var/tmp|/var/folders|/dev/shm|/run/user|[A-Z]:(?:/Windows)?/Te?mp|.*?/AppData/Local/Temp)(?:/|$)",
     re.IGNORECASE,
 )
+_QUOTED_OR_WINDOWS_PATH = re.compile(
+    r"""'[^']*+'?|"[^"]*+"?|(?<![^\s;&|(=>])((?:[A-Za-z]:|[\w.-]++)(?:\\[\w.*-]++)++(?:\\(?= |$))?)"""
+)
 _LOGIN = re.compile(r"://[^/]*@")
 _DYNAMIC = re.compile(r"[$*?`{]")
 
@@ -30,6 +33,13 @@ def is_absolute(path: str) -> bool:
 def is_dynamic(word: str) -> bool:
     """Whether the shell, or a script, works part of this path out at run time."""
     return _DYNAMIC.search(word) is not None
+
+
+def with_slashes(command: str, workspace: str) -> str:
+    """On Windows, the backslashes in a command's bare paths are PowerShell's separators, and no escapes."""
+    if "\\" not in command or "<<" in command or not (_DRIVE.match(workspace) or workspace[:2] == "//"):
+        return command
+    return _QUOTED_OR_WINDOWS_PATH.sub(lambda m: m[1].replace("\\", "/") if m[1] else m[0], command)
 
 
 def is_temporary(path: str) -> bool:
