@@ -10,6 +10,7 @@ from otel_agentfail.model import Fields
 
 _MOST_PATHS = 16
 _DEEPEST = 16
+_BY_SIGNAL = 128
 _PATH = re.compile(r"[^\s:\[*?$]*")
 _LOOKS_LIKE_PATH = re.compile(r"/|\.[a-z]{1,4}$")
 _EVERYTHING = "."
@@ -31,7 +32,7 @@ _COMPILES_FIRST = frozenset(
 ) | {"sbt", "xcodebuild", "tsc", "vue-tsc", "next"}
 _TEST_SCRIPT = re.compile(r"(?:^|[_.-])(?:tests?|repro|reproduce|verify|edge_cases?)[_.\d-]")
 _RUNS_ANYTHING = re.compile(r"\b(?:check|checks|ci|verify|validate|preflight|qa|all|pre-commit)\b")
-_COVERAGE = re.compile(r"[cC]overage|% Lines")
+_CUT_SHORT = re.compile(r"KeyboardInterrupt|Segmentation fault|Fatal Python error|^Killed", re.MULTILINE)
 _FAILED_TEST = re.compile(
     r"\b[1-9]\d{0,8} (?:fail|error)|^(?:FAILED|ERROR) \S+(?:::|\.py)|^\s{0,9}(?:--- )?FAIL(?!\s+Required)",
     re.MULTILINE,
@@ -76,9 +77,10 @@ def _shows(kind: str, runner: str) -> tuple[str, ...]:
 
 
 def _all_passed(execution: Execution) -> bool:
-    """Whether the runner's own summary counts no failure, and a coverage threshold can explain the status."""
+    """Whether the runner's own summary counts no failure, as when only a coverage threshold was missed."""
     said = summaries.read(execution.output)
     tests = [signals for name, signals in said.items() if summaries.DIALECTS[name].kind == "test"]
     end = execution.output[-20_000:]
     passed = any("passed" in signals for signals in tests)
-    return passed and bool(_COVERAGE.search(end)) and not _FAILED_TEST.search(end)
+    died = (execution.exit_code or 0) > _BY_SIGNAL or _CUT_SHORT.search(end)
+    return passed and not died and not _FAILED_TEST.search(end)

@@ -9,6 +9,8 @@ MISSED = "FAIL Required test coverage of 90% not reached.\n3 passed in 1s"
     ("command", "output", "code", "excused"),
     [
         ("pytest tests/test_a.py", MISSED, 1, True),
+        ("conda run pytest tests/test_a.py | tail -2", "`conda run pytest` failed\n3 passed in 1s", 0, True),
+        ("pytest tests/test_a.py", "3 passed in 1s", 134, None),
         ("pytest tests/", MISSED, 1, None),
         ("pytest tests/test_a.py", "3 passed in 1s\nSegmentation fault", 139, None),
         ("pytest tests/test_a.py", "!!!!!! KeyboardInterrupt !!!!!!\n3 passed in 1s", 2, None),
