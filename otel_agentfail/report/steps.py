@@ -37,6 +37,9 @@ def rows(steps: list[Step], everything: bool) -> Iterator[dict[str, Any]]:
     for step in steps:
         if step.kind == "call" or everything:
             fields = {name: value for name, value in _redacted(step.fields).items() if name != "call.id"}
+            actions = [_redacted(each) for each in step.actions + outcomes.get(step.span_id, [])]
+            if fields.get("command") != step.fields.get("command"):
+                actions = [_without_arguments(each) for each in actions]
             yield {
                 "source": step.at.source,
                 "line": step.at.line or None,
@@ -47,7 +50,7 @@ def rows(steps: list[Step], everything: bool) -> Iterator[dict[str, Any]]:
                 "status": None,
                 "cause": None,
                 **fields,
-                "actions": [_redacted(each) for each in step.actions + outcomes.get(step.span_id, [])],
+                "actions": actions,
             }
 
 
@@ -71,6 +74,13 @@ def _redacted(fields: Fields) -> Fields:
     if isinstance(terms := fields.get("terms"), tuple):
         safe["terms"] = tuple(REDACTED if _is_random(term) else redact(term) for term in terms)
     return fields | safe
+
+
+def _without_arguments(action: Fields) -> Fields:
+    """For a command with a secret. These fields hold its words, without the options that mark one."""
+    if "check.target" not in action:
+        return action
+    return action | {"check.target": REDACTED, "check.paths": (REDACTED,), "check.under": (REDACTED,)}
 
 
 def _is_random(term: str) -> bool:

@@ -118,3 +118,11 @@ def test_reports_print_no_secret(tmp_path, command):
     printed = agentfail(*command, t.say("Done.").save(tmp_path)).stdout
     assert "[redacted]" in printed
     assert SECRET not in printed
+
+
+@pytest.mark.parametrize("command", ["pytest --password {}", "make test API_TOKEN=a/{}"])
+def test_a_checks_target_and_paths_show_no_secret(tmp_path, command):
+    path = Transcript().user("Go.").bash(command.format(SECRET)).save(tmp_path)
+    printed = agentfail("show", "--format", "jsonl", path).stdout
+    assert '"check.target":"[redacted]"' in printed
+    assert SECRET not in printed
