@@ -15,7 +15,7 @@ not_followed_by:
   # A later run that covers this one speaks in its place.
   - match: &rerun {action: check, check.verdict: [pass, fail], check.probe: {not: true}}
     same: [check.kind, {check.under: check.paths}]
-  - {match: *rerun, same: [check.target, check.paths]}
+  - {match: *rerun, same: [check.target]}
   # The agent reran the part that failed.
   - match: {action: check, check.verdict: pass}
     same: [check.kind, {check.paths: check.under}]
@@ -66,3 +66,8 @@ examples:
     steps:
       - {shell: (cd api && npm test 2>&1 | tail), output: "Tests:       1 failed, 1 total"}
       - {shell: (cd web && npm test), output: "Tests:       1 passed, 1 total"}
+  - name: the first try was in the wrong folder
+    expect: silent
+    steps:
+      - {shell: (cd web && pytest api/test_a.py 2>&1 | tail), output: 1 error in 0.1s}
+      - {shell: pytest api/test_a.py, output: 3 passed in 0.1s}

@@ -57,6 +57,8 @@ def of(check: Fields, execution: Execution, workspace: Workspace) -> Fields:
         "check.under": tuple(sorted(under - {""})),
         "check.shows": _shows(str(check["check.kind"]), str(check["check.runner"])),
     }
+    if not places and selected != {_EVERYTHING}:  # `npm test` selects its folder.
+        fields["check.target"] = " ".join([str(check["check.target"]), *selected])
     workspace.has_test_runs |= check["check.kind"] == "test"
     # Until a test runner is used, "the tests" can only be the agent's own scripts.
     own_test = check["check.kind"] == "script" and _TEST_SCRIPT.search(execution.command.program)
