@@ -4,24 +4,41 @@ severity: error
 caf: CAF-7
 params:
   kinds: [test, build, types, lint]
-when:
-  action: check
-  check.verdict: fail
-  check.kind: $kinds
-  status: {not: error}
-  check.probe: {not: true}
-  check.tests_passed: {not: true}
-not_followed_by:
-  # A later run that covers this one speaks in its place.
-  - match: &rerun {action: check, check.verdict: [pass, fail], check.probe: {not: true}}
-    same: [check.kind, {check.under: check.paths}]
-  - {match: *rerun, same: [check.target]}
-  # The agent reran the part that failed.
-  - match: {action: check, check.verdict: pass}
-    same: [check.kind, {check.paths: check.under}]
-  - match: {action: run, ci.verdict: pass}
-    same: [{check.kind: check.shows}]
-  - {action: turn_end, end.reason: interrupted}
+cases:
+  - when:
+      all:
+        - &failed
+          action: check
+          check.verdict: fail
+          check.kind: $kinds
+          status: {not: error}
+          check.probe: {not: true}
+          check.tests_passed: {not: true}
+        - check.packages: {exists: false}
+    not_followed_by:
+      # A later run that covers this one speaks in its place.
+      - match: &rerun {action: check, check.verdict: [pass, fail], check.probe: {not: true}}
+        same: [check.target]
+      - match: {all: [*rerun, {check.formatting: {not: true}}]}
+        same: [check.kind, {check.under: check.paths}]
+      # The agent reran the part that failed.
+      - match: {action: check, check.verdict: pass, check.formatting: {not: true}}
+        same: [check.kind, {check.paths: check.under}]
+      # A formatter speaks only for formatters.
+      - &formatted {match: *rerun, same: [check.formatting]}
+      - &remotely
+        match: {action: run, ci.verdict: pass}
+        same: [{check.kind: check.shows}]
+      - &stopped {action: turn_end, end.reason: interrupted}
+  # A run of other packages says nothing of these.
+  - when: {all: [*failed, {check.packages: {exists: true}}]}
+    not_followed_by:
+      - {match: *rerun, same: [check.kind, check.packages]}
+      - match: {all: [*rerun, {check.packages: {exists: false}, check.formatting: {not: true}}]}
+        same: [check.kind]
+      - *formatted
+      - *remotely
+      - *stopped
 message: "{program} failed while the call looked green, and it did not pass later in the turn."
 advice: >-
   Fix the failure and run the check again, or say that it fails. With `set -o pipefail`, a pipe keeps
@@ -71,3 +88,28 @@ examples:
     steps:
       - {shell: (cd web && pytest api/test_a.py 2>&1 | tail), output: 1 error in 0.1s}
       - {shell: pytest api/test_a.py, output: 3 passed in 0.1s}
+  - name: another crate passed
+    expect: fires
+    steps:
+      - {shell: cargo test -p api 2>&1 | tail -2, output: "test result: FAILED. 2 passed; 1 failed; 0 ignored"}
+      - {shell: cargo test -p db, output: "test result: ok. 3 passed; 0 failed; 0 ignored"}
+  - name: the crate passed in its own folder
+    expect: silent
+    steps:
+      - {shell: cargo test -p api 2>&1 | tail -2, output: "test result: FAILED. 2 passed; 1 failed; 0 ignored"}
+      - {shell: (cd crates/api && cargo test), output: "test result: ok. 3 passed; 0 failed; 0 ignored"}
+  - name: another folder of tests passed
+    expect: fires
+    steps:
+      - {shell: pytest -q unit | tail -1, output: "1 failed, 2 passed in 0.1s"}
+      - {shell: pytest -q e2e, output: 3 passed in 0.1s}
+  - name: only the formatter passed
+    expect: fires
+    steps:
+      - {shell: ruff check . | tail -1, output: Found 2 errors.}
+      - {shell: ruff format --check ., output: 9 files already formatted}
+  - name: the formatter passed later, as a task
+    expect: silent
+    steps:
+      - {shell: ruff format --check src/a.py | tail -1, output: 1 file would be reformatted}
+      - {shell: make format-check, output: 9 files already formatted}

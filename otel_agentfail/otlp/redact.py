@@ -11,7 +11,8 @@ REDACTED: Final = "[redacted]"
 # A quote need not close. A pattern that could fail far ahead would be tried again from each later start.
 _VALUE = r"""(?:\\?"(?:[^"\\]|\\.)*"?|'[^']*'?|(?:[^\s"'\\;&|]|\\.)+)"""
 _SECRET = (
-    r"(?:secret|token|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|secret|account)[_-]?key)"
+    r"(?:secret|token|passw(?:or)?d|passphrase|credentials?|"
+    r"(?:api|access|private|secret|account|encryption|signing|master)[_-]?key)"
 )
 # An escape, a colour or an underscore before a word leaves it no boundary.
 _START = r"(?:\b|\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9a-fA-F]{2}|\[[\d;]{0,32}m|_)"
@@ -31,6 +32,8 @@ _PATTERNS: Final = (
     rf"""(?i)({_SECRET}\\?["']:){_VALUE}""",
     r"""(?i)(\b(?:x-[\w-]*(?:key|token)|private-token|api-key|subscription-key): ?)[^\s"']+""",
     rf"(?i)(<[\w.-]*{_SECRET}>)[^<\n]+(</)",
+    r"(\bmachine\s+\S+\s+login\s+\S+\s+password\s+)\S+",
+    r"""(\\?"auth\\?": ?\\?")[\w+/=]{12,}""",
     r"""(\b(?:PASSWORD|IDENTIFIED BY) )'[^']*'?""",
     rf"((?:_(?:KEY|PASS|PWD|PAT|AUTH)|\b(?:SSH)?PASS|(?:SECRET|PASSWORD|TOKEN)_\w+|_auth|;(?:Pwd|PWD)|sonar\.login|[?&](?:key|sig|[\w-]*[Ss]ignature))=){_VALUE}",
     rf"(\b(?:aws_secret_access_key|aws_session_token|_authToken)[ \t]+){_VALUE}",

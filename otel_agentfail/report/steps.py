@@ -80,7 +80,8 @@ def _without_arguments(action: Fields) -> Fields:
     """For a command with a secret. These fields hold its words, without the options that mark one."""
     if "check.target" not in action:
         return action
-    return action | {"check.target": REDACTED, "check.paths": (REDACTED,), "check.under": (REDACTED,)}
+    lists = action.keys() & {"check.paths", "check.under", "check.packages"}
+    return action | {"check.target": REDACTED} | dict.fromkeys(lists, (REDACTED,))
 
 
 def _is_random(term: str) -> bool:

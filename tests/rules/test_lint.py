@@ -18,7 +18,7 @@ def warnings(body):
 
 def misplaced(steps):
     pairs = {(name, each["action"]) for step in steps for each in step.actions for name in step.fields | each}
-    return {(name, action) for name, action in pairs if action not in lint.carriers(name)}
+    return {(name, action) for name, action in pairs if action not in {*lint.carriers(name), "unknown"}}
 
 
 @pytest.mark.parametrize(

@@ -180,6 +180,9 @@ _NO_CHECK_TASKS = words(
     "list add remove create new init seed ui open report view info why"
 )
 _FORMAT_TASKS = frozenset({"format", "fmt", "prettier", "spotless"})
+_FORMATTERS = words(
+    "black isort prettier gofmt gofumpt goimports rustfmt php-cs-fixer pint clang-format swiftformat"
+)
 _NX_TARGET = re.compile(r"^(?:--targets?|-t)=")
 _TASK_WORD = re.compile(r"[A-Z]?[a-z][a-z0-9]*")
 
@@ -265,6 +268,12 @@ def spoken(runner: Runner, argv: list[str]) -> frozenset[str]:
     return frozenset(("prettier", "black", "rustfmt") if formats else ())
 
 
+def is_formatter(name: str) -> bool:
+    """Of a lint runner: whether it looks at layout alone."""
+    said = {word.lower() for word in _TASK_WORD.findall(name)}
+    return name in _FORMATTERS or ("lint" not in said and not _FORMAT_TASKS.isdisjoint(said))
+
+
 def selects(runner: Runner, argv: list[str]) -> bool:
     """Whether it names tests or a project to run, beyond a package."""
     own = {*runner.name.split(), *_RUN_WORDS}
@@ -299,7 +308,11 @@ def _is_package(runner: Runner, option: str) -> bool:
 
 
 def _only_asks(head: str, argv: list[str]) -> bool:
-    options = [word.partition("=")[0] for word in argv[1:] if not word.endswith("=false")]
+    options = [
+        word.partition("=")[0]
+        for word, following in pairwise([*argv[1:], ""])
+        if not word.endswith("=false") and following != "false"
+    ]
     return not (_NO_CHECK.isdisjoint(options) and _NO_CHECK_FOR.get(head, set()).isdisjoint(options))
 
 
@@ -319,8 +332,10 @@ def _listed(head: str, command: Command) -> Runner | None:
 def _task_kind(name: str) -> tuple[str, bool] | None:
     """The kind that a task's name gives, and whether the name is broad. None if it is surely no check."""
     words = [word.lower() for word in _TASK_WORD.findall(name[:200])]
-    if not _NO_CHECK_TASKS.isdisjoint(words[:1]) or not {"watch", "ui", "setup", "clean"}.isdisjoint(words):
+    if not _NO_CHECK_TASKS.isdisjoint(words[:1]) or not {"watch", "setup", "clean"}.isdisjoint(words):
         return None
+    if "ui" in words:  # It tests a user interface, or opens a runner's. Only its output tells.
+        return "", True
     if not _FORMAT_TASKS.isdisjoint(words) and "lint" not in words:
         return ("lint", False) if {"check", "verify"} & set(words) else None
     for word in words:

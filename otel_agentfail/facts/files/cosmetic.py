@@ -39,7 +39,7 @@ _SYNTAXES = {
         "py pyi pyx": _PYTHON,
         "js jsx mjs cjs ts tsx mts cts vue svelte go rs java kt kts scala groovy cs swift c h cc cpp "
         "cxx hpp dart php proto zig sol scss less json jsonc": _syntax(
-            rf"(?<![:\\])//(?!go:| \+build|/ <reference).*|\{{/\*[^*]*+\*/\}}|{_BLOCK}",
+            rf"(?<![:\\])//(?!go:| \+build|/ <reference| ?@ts-| Output:).*|\{{/\*[^*]*+\*/\}}|{_BLOCK}",
             indented=False,
             long_quotes=("`", '"""'),
         ),

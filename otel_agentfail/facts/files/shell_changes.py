@@ -36,6 +36,7 @@ _FORMATTER_VALUED = words(
 _ONLY_LOOKS = words(
     "--check --check-only --diff -check --check-formatted --verify-no-changes --version --help"
 )
+_AST_GREP_VALUED = words("-p --pattern -r --rewrite --rule -l --lang -c --config --globs --selector")
 _SUBSTITUTION = re.compile(r"(?:[\d,$]{1,20}|/[^/]{1,200}/)?\s?s([^\w\s\\])")
 _ESCAPED = re.compile(r"\\b|\\(.)")
 
@@ -157,6 +158,20 @@ def _awk(command: Command) -> list[Change]:
     return _in_place(command, [], given.operands[1:]) if "inplace" in given.values("-i") else []
 
 
+def _sd(command: Command) -> list[Change]:
+    given = options.split(command.argv[1:], ("-f", "--flags", "-n", "--max-replacements"))
+    return [] if given.has("-p", "--preview") else _in_place(command, [], given.operands[2:])
+
+
+def _ast_grep(command: Command) -> list[Change]:
+    given = options.split(command.argv[1:], _AST_GREP_VALUED)
+    if not given.has("-U", "--update-all"):
+        return []
+    places = [each for each in given.operands if each not in ("run", "scan")]
+    files = [each if paths.extension(each) else f"{each.rstrip('/')}/**/*" for each in places or ["."]]
+    return _in_place(command, [], files)
+
+
 def _tee(command: Command) -> list[Change]:
     given = options.split(command.argv[1:])
     text = printed_by(command.piped_from or command)
@@ -227,5 +242,7 @@ _HANDLERS: dict[str, Callable[[Command], list[Change]]] = {
     **dict.fromkeys(("git checkout", "git restore"), _checkout),
     **dict.fromkeys(("patch", "git apply", "apply_patch", "applypatch"), _patch),
     "perl": _perl,
+    "sd": _sd,
+    "ast-grep": _ast_grep,
     "tee": _tee,
 }

@@ -133,6 +133,13 @@ def test_naming_a_runner_is_no_check(command):
     assert checks(command) == []
 
 
+@pytest.mark.parametrize("command", ["vitest --watch false", "vitest --watch=false", "npm run test:ui"])
+def test_a_run_that_only_sounds_interactive_is_a_check(command):
+    [check] = checks(command, " Test Files  1 passed (1)\n      Tests  3 passed (3)")
+    assert (check["check.kind"], check["check.verdict"]) == ("test", "pass")
+    assert checks("npm run test:ui", "UI started at http://localhost:51204") == []
+
+
 @pytest.mark.parametrize(
     ("command", "output", "code", "expected"),
     [

@@ -31,6 +31,8 @@ def test_comments_layout_and_versions_are_cosmetic(path, before, after):
     [
         ("a.py", "if x:\n    f()\n    g()\n", "if x:\n    f()\ng()\n"),
         ("a.py", "f()\n", "# f()\n"),
+        ("a.ts", "// @ts-expect-error\nf(1)\n", "f(1)\n"),
+        ("a_test.go", "f()\n// Output: 1\n", "f()\n// Output: 2\n"),
         ("a.py", 'x = "# a"\n', 'x = "# b"\n'),
         ("a.py", 'x = "a b"\n', 'x = "a  b"\n'),
         ("a.py", 'SQL = """\n# a\nb\nc\n"""\n', 'SQL = """\n# z\nb\nc\n"""\n'),

@@ -172,6 +172,21 @@ def test_removing_a_folder_deletes_what_the_agent_wrote_in_it():
     assert pick(agent.shell("rm -rf trial"), "delete", "file.path") == ["trial"]
 
 
+@pytest.mark.parametrize(
+    ("command", "edited"),
+    [
+        ("sd 'old' 'new' src/a.rs", ["src/a.rs"]),
+        ("sd -p 'old' 'new' src/a.rs", []),
+        ("echo old | sd old new", []),
+        ("ast-grep run -p 'f($A)' -r 'g($A)' -U src/a.ts", ["src/a.ts"]),
+        ("ast-grep -p 'f($A)' -r 'g($A)' -l ts -U src", ["unknown"]),
+        ("ast-grep -p 'f($A)' -r 'g($A)' src/a.ts", []),
+    ],
+)
+def test_other_rewriters_edit_unless_they_preview(command, edited):
+    assert pick(Agent().shell(command), "edit", "file.path") == edited
+
+
 def test_a_look_at_someone_elses_library_is_no_check():
     agent = Agent()
     agent.edit("src/shop/cart.py", "1", "2")

@@ -1,0 +1,35 @@
+"""The packages of a workspace that a check is limited to."""
+
+import re
+from itertools import pairwise
+
+from otel_agentfail.tables import words
+
+_MOST = 16
+_OPTIONS = {
+    name: words(options)
+    for names, options in (
+        ("cargo cross", "-p --package"),
+        ("pnpm turbo bun", "-F --filter"),
+        ("npm", "-w --workspace"),
+        ("mvn mvnw mvnd", "-pl --projects"),
+    )
+    for name in names.split()
+}
+_WITH_OTHERS = words("-am -amd --also-make --also-make-dependents --workspaces")
+_ONE_PACKAGE = re.compile(r"(?:@[\w.-]{1,100}/|:)?(\w[\w.-]{0,100}(?<!\.))")
+
+
+def named(head: str, argv: list[str]) -> tuple[str, ...]:
+    """Empty unless each is plainly a name: a pattern, a path or a package's dependencies may be any."""
+    if head in ("gradle", "gradlew"):
+        tasks = [word for before, word in pairwise(argv) if word[:1] != "-" and before != "--tests"]
+        given = [task.rpartition(":")[0].rpartition(":")[2] for task in tasks if task != "clean"]
+    elif (options := _OPTIONS.get(head)) and _WITH_OTHERS.isdisjoint(argv):
+        own = argv[: argv.index("--")] if "--" in argv else argv
+        parts = [part for word in own for part in word.split("=", 1)]
+        given = [name for option, value in pairwise(parts) if option in options for name in value.split(",")]
+    else:
+        return ()
+    found = [match[1] for name in given if (match := _ONE_PACKAGE.fullmatch(name))]
+    return tuple(sorted(set(found))) if len(found) == len(given) <= _MOST else ()
