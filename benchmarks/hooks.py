@@ -1,4 +1,4 @@
-"""What hooks cost, against a bare Python start in the same run: `python -m benchmarks.hooks`."""
+"""What hooks cost, against a bare Python start in the same run: `python -m benchmarks hooks`."""
 
 import json
 import resource
