@@ -13,7 +13,6 @@ FOLDERS = (
     "action|assertions|benchmarks|deploy|docs|examples|fuzz|grafana|otel_agentfail|proto|schemas|tests|\\.ci"
 )
 PATH = re.compile(rf"(?<![\w./~'<@-])(?:{FOLDERS})/[\w./*-]*(?![\w./*<-])")
-KNOWN_STALE = {"docs/speed.md": {"benchmarks.reading"}}
 
 
 def broken_links(page, markdown):
@@ -39,7 +38,7 @@ def missing_files(markdown):
 @pytest.mark.parametrize("page", manual.PAGES)
 def test_links_and_anchors_resolve_and_named_files_exist(page):
     assert list(broken_links(page, manual.text(page))) == []
-    assert set(missing_files(manual.text(page))) <= KNOWN_STALE.get(page, set())
+    assert list(missing_files(manual.text(page))) == []
 
 
 def test_the_readme_leads_to_every_page():
