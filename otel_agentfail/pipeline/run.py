@@ -5,6 +5,7 @@ import signal
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, Generic, TypeVar
 
@@ -106,7 +107,8 @@ def _in_parallel(units: list[Unit], config: Config, work: Work[T], jobs: int) ->
     try:
         running: deque[Future[_Result[T]]] = deque()
         for unit in units:
-            running.append(pool.submit(_process_in_worker, unit))
+            with _interrupts_held():
+                running.append(pool.submit(_process_in_worker, unit))
             if len(running) > _AHEAD * jobs:
                 yield running.popleft().result()
         while running:
@@ -115,6 +117,19 @@ def _in_parallel(units: list[Unit], config: Config, work: Work[T], jobs: int) ->
         raise AgentfailError("A worker process died, perhaps for lack of memory. Try --jobs 1.") from error
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A process started here inherits the hold, so Ctrl-C cannot reach it before `_start_worker` has run."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 _worker: tuple[Config, Work[Any]]

@@ -15,7 +15,7 @@ from otel_agentfail import drafts
 from otel_agentfail.config import Config
 from otel_agentfail.pipeline.run import read_all
 from otel_agentfail.pipeline.sources import discover
-from tests.running import COMMAND, EXAMPLE, environment, eventually
+from tests.running import COMMAND, EXAMPLE, ROOT, environment, eventually
 from tests.transcripts import Transcript, read, unverified
 
 resource = pytest.importorskip("resource", reason="needs POSIX limits, modes and signals")
@@ -197,17 +197,39 @@ def test_a_hook_does_not_read_without_end(tmp_path):
     assert "passes the limit" in (tmp_path / "hooks" / "faults.log").read_text()
 
 
-@pytest.mark.skipif(not os.path.exists("/proc/self/task"), reason="finds the workers in /proc")
-def test_ctrl_c_ends_the_workers_too(tmp_path):
+def scan_with_workers(folder, env=None):
+    """In a process group of its own, as at a terminal."""
     for name in "abcdefgh":
         transcript = Transcript(name).user("hi")
         for number in range(1500):
             transcript.bash(f"pytest t{number}.py | tail", "1 failed")
-        transcript.save(tmp_path)
-    command = [*COMMAND, "scan", str(tmp_path), "--jobs", "2"]
+        transcript.save(folder)
+    command = [*COMMAND, "scan", str(folder), "--jobs", "2"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     pipes["preexec_fn"] = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen(command, env=environment(), process_group=0, **pipes) as child:
+    return subprocess.Popen(command, env=environment(env), process_group=0, **pipes)
+
+
+CTRL_C_AT_A_START = """
+import contextlib, multiprocessing, os, signal, sys
+multiprocessing.set_start_method("{method}")
+if "from multiprocessing.{method} import" in " ".join(sys.orig_argv):
+    with contextlib.suppress(FileExistsError), open(__file__ + ".once", "x"):
+        os.killpg(0, signal.SIGINT)
+"""
+
+
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_ctrl_c_is_quiet_while_a_worker_starts(tmp_path, method):
+    (tmp_path / "sitecustomize.py").write_text(CTRL_C_AT_A_START.format(method=method))
+    (tmp_path / "runs").mkdir()
+    with scan_with_workers(tmp_path / "runs", {"PYTHONPATH": f"{tmp_path}:{ROOT}"}) as child:
+        assert (*child.communicate(timeout=60), child.returncode) == ("", "Interrupted.\n", 130)
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/task"), reason="finds the workers in /proc")
+def test_ctrl_c_ends_the_workers_too(tmp_path):
+    with scan_with_workers(tmp_path) as child:
 
         def workers():
             with open(f"/proc/{child.pid}/task/{child.pid}/children") as listed:

@@ -11,10 +11,10 @@ from tests.running import ROOT, agentfail
 from tests.transcripts import Transcript, unverified
 
 WITHOUT_POSIX = """
-import _socket, multiprocessing, os, socket, sys, warnings
+import _socket, multiprocessing, os, signal, socket, sys, warnings
 multiprocessing.set_start_method("spawn")
 sys.modules.update(dict.fromkeys(("fcntl", "pwd", "grp", "resource", "termios")))
-del os.fork, os.getuid, os.geteuid, os.killpg, socket.AF_UNIX, _socket.AF_UNIX
+del os.fork, os.getuid, os.geteuid, os.killpg, signal.pthread_sigmask, socket.AF_UNIX, _socket.AF_UNIX
 warnings.filterwarnings("error", category=EncodingWarning, module="otel_agentfail")
 """
 ASCII = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "PYTHONWARNDEFAULTENCODING": "1"}
