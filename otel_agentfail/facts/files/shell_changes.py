@@ -217,7 +217,7 @@ def _checkout(command: Command) -> list[Change]:
     if command.program == "git restore":
         if given.has("--staged", "-S") and not given.has("--worktree", "-W"):
             return []
-    elif given.has("--"):
+    elif "--" in command.argv:
         count = len(command.argv) - command.argv.index("--") - 1
         revisions, files = files[: len(files) - count], files[len(files) - count :]
     else:

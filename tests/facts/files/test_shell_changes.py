@@ -119,6 +119,13 @@ def test_a_checkout_is_an_edit_only_of_what_the_session_changed():
     assert kinds(agent.shell("git checkout -- a.py b.py")) == ["run"]
 
 
+@pytest.mark.parametrize("option", ["-q-", "--=x"])
+def test_a_stray_dash_in_an_option_of_checkout_does_not_end_the_options(option):
+    agent = Agent()
+    agent.edit("a.py", "1", "2")
+    assert pick(agent.shell(f"git checkout {option} a.py"), "edit", "file.path") == ["a.py"]
+
+
 def test_running_a_script_that_rewrites_source_is_an_edit_and_no_check():
     agent = Agent()
     agent.write("apply_fix.py", REPLACE)
