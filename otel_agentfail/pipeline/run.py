@@ -2,6 +2,8 @@
 
 import gc
 import signal
+import sys
+import threading
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Container, Iterable, Iterator
@@ -101,9 +103,13 @@ def _parts(steps: Iterator[Step], span_ids: list[str]) -> Iterator[list[Step]]:
 
 
 def _in_parallel(units: list[Unit], config: Config, work: Work[T], jobs: int) -> Iterator[_Result[T]]:
+    import multiprocessing
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(min(jobs, len(units)), initializer=_start_worker, initargs=(config, work))
+    # From Python 3.14, Linux forks only when asked to, and else each worker imports everything again.
+    preferred = "fork" if sys.platform == "linux" and threading.active_count() == 1 else None
+    context = multiprocessing.get_context(multiprocessing.get_start_method(allow_none=True) or preferred)
+    pool = ProcessPoolExecutor(min(jobs, len(units)), context, _start_worker, (config, work))
     try:
         running: deque[Future[_Result[T]]] = deque()
         for unit in units:
