@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import sys
 
 from otel_agentfail import cli
@@ -20,6 +21,7 @@ def start(words, folder, variables, log):
 
 
 def _main(words, folder, variables, log):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A script's `pytest &` ignores it.
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(variables)

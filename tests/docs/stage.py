@@ -33,11 +33,16 @@ _ADDRESS = re.compile(r"(https?://)?[\w.-]+:(1?431[78]|PORT)\b")
 
 @contextmanager
 def services(folder):
-    """Addresses by the port that pages give them: a backend, and an engine with an agent that is stuck."""
-    stuck = Transcript("stuck", start=datetime.now(UTC) - timedelta(seconds=30)).user("Sync the data.")
+    """Addresses by their port in the pages: a backend, and an engine with a finding and a stuck agent."""
+    start = datetime.now(UTC) - timedelta(seconds=30)
+    hasty = Transcript("hasty", start=start).user("Fix it.").bash("pytest", "3 passed in 0.1s")
+    hasty.edit("src/app.py").say("Done.").user("Thanks.")
+    stuck = Transcript("stuck", start=start).user("Sync the data.")
     for _ in range(5):
         stuck.bash("./sync.sh", "", 1)
-    flags = ("--watch", stuck.save(folder), "--trace-url", "https://traces.example/{trace_id}")
+    for transcript in (hasty, stuck):
+        transcript.save(folder)
+    flags = ("--watch", folder, "--trace-url", "https://traces.example/{trace_id}")
     origin = "team=payments,deployment.environment.name=ci,vcs.repository.name=shop"
     with (
         http_sink() as http,
