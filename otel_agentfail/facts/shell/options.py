@@ -23,7 +23,6 @@ def split(words: Sequence[str], valued: Container[str] = ()) -> Options:
     rest = iter(words)
     for word in rest:
         if word == "--":
-            options.given[word] = []
             options.operands += rest
         elif word.startswith("--"):
             name, equals, value = word.partition("=")
