@@ -24,6 +24,7 @@ _ENDS_IN_DIFF = ("rustfmt", "credo")
 # These print their count of passes whether or not a count of failures is on another line.
 _APART = frozenset({"mocha", "playwright", "biome"})
 _MANY_PROJECTS = frozenset({"-r", "--recursive", "workspaces", "turbo", "lerna", "run-many", "affected"})
+_KEEPS_GOING = frozenset({"-fae", "--fail-at-end", "-fn", "--fail-never"})
 _NO_WARNINGS = re.compile(r"--max-warnings[ =]0")
 
 
@@ -34,6 +35,8 @@ def verdict(execution: Execution, runner: Runner, said: Said, signals: set[Signa
     homemade = said.get("homemade", set()) if task and execution.alone else set()
     if "failed" in homemade and view.head is None:
         return "fail"
+    if runners.ignores_tests(execution.command.argv) and (view.cut or view.searched):
+        return UNKNOWN
     if "passed" in signals and not execution.crowded:
         return _summed_up(execution, runner, said, view)
     if "timeout" in said or execution.exit_code in TIMED_OUT:
@@ -54,6 +57,8 @@ def verdict(execution: Execution, runner: Runner, said: Said, signals: set[Signa
         many = task or "xctest" in said or any(word.endswith("...") or word == "-rN" for word in argv)
         if "dotnet test" in said and view.tail and not runners.selects(runner, argv):
             return UNKNOWN  # Nothing at the end recalls an earlier project's failure.
+        if "junit" in said and view.tail and not _KEEPS_GOING.isdisjoint(argv):
+            return UNKNOWN
         return UNKNOWN if (brief and many) or (execution.suspect and execution.alone) else "pass"
     return _silence(execution, runner, said, view)
 

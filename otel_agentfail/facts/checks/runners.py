@@ -148,6 +148,8 @@ _SKIPS_TESTS = re.compile(
     r" -D ?(?:skipTests|maven\.test\.skip(?:\.exec)?)(?:=true)? "
     r"| (?:-x ?|--exclude-task[ =])(?:[\w:-]{0,200}:)?(?:test|check) "
 )
+_IGNORES_TESTS = re.compile(r" -D ?(?:maven\.test\.failure\.ignore|testFailureIgnore)(?:=true)? ")
+_EXITS_ZERO = re.compile(r" (?:--exit-zero|--fail-never|-fn|--issues-exit-code[ =]0) ")
 _COMPILING = re.compile(r"ompile|Classes$")
 _GOAL_VALUED = words("-x --exclude-task -pl -p -P -D -scheme --tests --task --configuration")
 
@@ -272,6 +274,16 @@ def is_formatter(name: str) -> bool:
     """Of a lint runner: whether it looks at layout alone."""
     said = {word.lower() for word in _TASK_WORD.findall(name)}
     return name in _FORMATTERS or ("lint" not in said and not _FORMAT_TASKS.isdisjoint(said))
+
+
+def exits_zero(argv: list[str]) -> bool:
+    """Whether a flag keeps a failure out of its status."""
+    return bool(_EXITS_ZERO.search(f"{' '.join(argv)} ")) or ignores_tests(argv)
+
+
+def ignores_tests(argv: list[str]) -> bool:
+    """Whether Maven is told to report success although tests fail."""
+    return bool(_IGNORES_TESTS.search(f"{' '.join(argv)} "))
 
 
 def selects(runner: Runner, argv: list[str]) -> bool:

@@ -30,6 +30,10 @@ class Dialect(Struct, frozen=True):
 # `#` stands for a count above zero, and `^` allows a prefix such as `[lint] ` or `web:test: `.
 _PYTEST_COUNT = r"\d+ (skipped|deselected|xfailed|xpassed|warnings?|rerun|subtests passed)"
 _PYTEST_TIME = r" in [\d.]+ ?s"
+_JVM_RED = (
+    r"There (are test failures|were failing tests)|^\d+ tests? completed, # failed"
+    r"|^Please refer to (.* for the individual test results|dump files \(if any)"
+)
 _NOT_TEST = r"(\S*[^t\s]|\S*[^s]t|\S*[^e]st|\S*[^t]est|\S*[^_]test)"  # RE2 cannot look behind for `_test`.
 # fmt: off
 DIALECTS: dict[str, Dialect] = {
@@ -100,13 +104,14 @@ DIALECTS: dict[str, Dialect] = {
         progress=r"^test result: ok\. # passed", passed=r"^ +Summary \[.*\] # tests? run: # passed",
         empty=r"^test result: ok\. 0 passed|^error: no tests to run"),
     "junit": Dialect("test",
-        broke=r"Tests run: \d+, (Failures: #|Failures: \d+, Errors: #)|^\d+ tests? completed, # failed"
-              r"|There (are test failures|were failing tests)|\*\*\* # TESTS? FAILED|Failed: Total \d+",
+        broke=rf"Tests run: \d+, (Failures: #|Failures: \d+, Errors: #)|{_JVM_RED}"
+              r"|\*\*\* # TESTS? FAILED|Failed: Total \d+",
         progress=r"Tests run: #, Failures: 0, Errors: 0"
                  r"|^> Task \S*:(test|test\w+UnitTest|[a-z]+Test)( UP-TO-DATE| FROM-CACHE)?$",
         passed=r"\[info\] (All tests passed|Passed: Total #)",
         empty=r"No tests to run|Tests are skipped|^(\[INFO\] )?Tests run: 0,"
               r"|> Task \S*:test (NO-SOURCE|SKIPPED)"
+              r"|surefire\S*:test \(.* ---\n\[INFO\] (-{72}|\n\[INFO\] -+[< ])"  # It said nothing.
               r"|No tests (found for given includes|were executed|matching pattern)"),
     "dotnet test": Dialect("test",
         broke=r"^Failed! +- Failed:|^Test Run (Failed|Aborted)|^Test summary: total: \d+, failed: #"
@@ -272,7 +277,7 @@ DIALECTS: dict[str, Dialect] = {
     # Failed tests, in lines that no good run prints, whatever status a launcher or build tool passes on.
     "red tests": Dialect("",
         broke=r"^FAIL\t\S+\s+(\[|\d)|^test result: FAILED|^ *# failing$|^Test Suites: +# failed"
-              r"|^ *Test Files  +# failed|There (are test failures|were failing tests)"),
+              rf"|^ *Test Files  +# failed|{_JVM_RED}"),
     "homemade": Dialect("",
         passed=r"^\W*All (\w+ ){0,3}(tests|checks) passed",
         failed=r"^\W*Some (\w+ ){0,3}(tests|checks) failed|^ *Failed: +#$|Exiting with failure"

@@ -107,7 +107,7 @@ def _action(execution: Execution, runner: Runner, kind: str, verdict: str) -> Fi
         "check.runner": runner.name,
         "check.target": runners.target(runner, execution.command.argv),
         "check.verdict": verdict,
-        "check.masked": execution.masked,
+        "check.masked": execution.masked or runners.exits_zero(execution.command.argv),
     }
 
 
@@ -186,7 +186,8 @@ def _verdict(execution: Execution, runner: Runner) -> str:
     # A project's script may drop its tools' statuses, and a status read from a marker may be a coincidence.
     doubted = execution.masked or (not runner.dialects and " " not in runner.name and "passed" not in signals)
     doubted = doubted or _drops_failures(runner, said)
-    if execution.succeeded and not (failed and doubted and execution.alone):
+    trusted = execution.succeeded and not runners.exits_zero(execution.command.argv)
+    if trusted and not (failed and doubted and execution.alone):
         return "empty" if empty else "pass"
     if failed:
         return "fail"
@@ -211,7 +212,12 @@ def _skipped_all(execution: Execution) -> bool:
     else:
         counts = _SUREFIRE.findall(output)
         skipped = bool(counts) and all(ran == left for ran, left in counts)
-    return skipped and execution.alone and not (view := visibility.of(execution)).cut and not view.searched
+    if not (skipped and execution.alone):
+        return False
+    view = visibility.of(execution)
+    # Maven ends with the total of a single module, or else with a list of the modules.
+    total = "BUILD SUCCESS" in output and "Reactor Summary" not in output and not view.lost
+    return not view.searched and (total or not view.cut)
 
 
 def _misses_parts(execution: Execution, said: Said) -> bool:

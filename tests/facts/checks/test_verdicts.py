@@ -294,3 +294,20 @@ SUREFIRE = "[WARNING] Tests run: 3, Failures: 0, Errors: 0, Skipped: {}\n[INFO] 
 )
 def test_a_status_of_zero_is_no_pass_if_tests_failed_or_none_ran(command, output, verdict):
     assert verdicts(command, output) == f"test:{verdict}"
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "verdict"),
+    [
+        ("ruff check --exit-zero", "Found 1 error.", "fail"),
+        ("ruff check --exit-zero", "All checks passed!", "pass"),
+        ("ruff check --exit-zero > log", "", "unknown"),
+        ("flake8 --exit-zero", "a.py:1:1: F401 'os' imported but unused", "fail"),
+        ("flake8 --exit-zero", "", "pass"),
+        ("golangci-lint run --issues-exit-code 0", "1 issues:", "fail"),
+        ("golangci-lint run --issues-exit-code=0", "1 issues:", "fail"),
+    ],
+)
+def test_a_flag_that_forces_a_status_of_zero_masks_the_check(command, output, verdict):
+    (check,) = checks(command, output)
+    assert (check["check.verdict"], check["check.masked"]) == (verdict, True)
