@@ -149,7 +149,9 @@ _SKIPS_TESTS = re.compile(
     r"| (?:-x ?|--exclude-task[ =])(?:[\w:-]{0,200}:)?(?:test|check) "
 )
 _IGNORES_TESTS = re.compile(r" -D ?(?:maven\.test\.failure\.ignore|testFailureIgnore)(?:=true)? ")
-_EXITS_ZERO = re.compile(r" (?:--exit-zero|--fail-never|-fn|--issues-exit-code[ =]0) ")
+_EXITS_ZERO = re.compile(
+    rf" (?:--exit-zero|--fail-never|-fn|--issues-exit-code[ =]0) |{_IGNORES_TESTS.pattern}"
+)
 _COMPILING = re.compile(r"ompile|Classes$")
 _GOAL_VALUED = words("-x --exclude-task -pl -p -P -D -scheme --tests --task --configuration")
 
@@ -278,12 +280,16 @@ def is_formatter(name: str) -> bool:
 
 def exits_zero(argv: list[str]) -> bool:
     """Whether a flag keeps a failure out of its status."""
-    return bool(_EXITS_ZERO.search(f"{' '.join(argv)} ")) or ignores_tests(argv)
+    return _has(argv, _EXITS_ZERO)
 
 
 def ignores_tests(argv: list[str]) -> bool:
     """Whether Maven is told to report success although tests fail."""
-    return bool(_IGNORES_TESTS.search(f"{' '.join(argv)} "))
+    return _has(argv, _IGNORES_TESTS)
+
+
+def _has(argv: list[str], flags: re.Pattern[str]) -> bool:
+    return bool(flags.search(f"{' '.join(argv)} "))
 
 
 def selects(runner: Runner, argv: list[str]) -> bool:
@@ -396,7 +402,7 @@ def _goals(head: str, argv: list[str]) -> Runner | None:
         kinds.add("build" if head == "xcodebuild" else "test")
     # With `-x test`, a goal such as `integrationTest` still runs tests.
     others = head.startswith("gradle") and any(goal.endswith("Test") for goal in goals)
-    if "test" in kinds and not others and _SKIPS_TESTS.search(f"{' '.join(argv)} "):
+    if "test" in kinds and not others and _has(argv, _SKIPS_TESTS):
         kinds = kinds - {"test"} | {"build"}
     kind = next((kind for kind in ("test", "build", "lint") if kind in kinds), None)
     return Runner(head.removesuffix("w"), kind, _GOAL_TOOLS[head], silent="-q" in argv) if kind else None
