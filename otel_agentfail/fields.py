@@ -136,7 +136,7 @@ _REGISTRY: Final = (
            "hashed"),
     _field("check.verdict", "action", ("pass", "fail", "empty", "stale", UNKNOWN),
            "`empty`: it ran nothing. `stale`: it passed in the background, and code changed meanwhile."),
-    _field("check.masked", "action", bool, "The call's exit status is another command's."),
+    _field("check.masked", "action", bool, "The call could exit with 0 although the check failed."),
     _field("check.streak", "action", int, "On a failure, how often the agent's runner has failed in a row."),
     _field("check.probe", "action", bool,
            "It ran against a change that was then undone, as when the agent proves that a test can fail."),
