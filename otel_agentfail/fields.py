@@ -69,6 +69,10 @@ CALL_ACTIONS: Final = ACTIONS[: ACTIONS.index("delegate")]
 """What an `unknown` action, that of a command which was not captured, may have been."""
 ROLES: Final = ("source", "test", "config", "docs", "generated", "vendored", "backup", "scratch")
 CHECK_KINDS: Final = ("test", "build", "lint", "types", "script")
+CLAIMS: Final = (
+    *("done", "checks_pass", "absence", "bug_seen", "unverified", "blocked"),
+    *("pushed", "merged", "ci_green", "deployed"),
+)
 
 
 def _field(
@@ -167,8 +171,7 @@ _REGISTRY: Final = (
     _field("test.state", "action", ("asserts", "empty", "removed", UNKNOWN),
            "What the edit left of the test. `empty`: it asserts nothing."),
 
-    _field("claim.kind", "action", ("done", "checks_pass", "absence", "bug_seen", "unverified", "blocked"),
-           "What a message of the agent's asserts."),
+    _field("claim.kind", "action", CLAIMS, "What a message of the agent's asserts."),
     _field("claim.exceeds", "action", tuple,
            "For an absence, the values of `search.scope` at which one empty search is too little."),
     _field("claim.closing", "action", bool, "The claim is in the last message of the turn."),

@@ -98,6 +98,11 @@ def without_replays(steps: Iterable[Step], seen: Container[str]) -> Iterator[Ste
         yield step
 
 
+def events(reader: Reader[Any], sources: list[Source]) -> Iterator[Event]:
+    """What a reader makes of one session's files, before any fact is worked out."""
+    return _events(reader, _merged(reader, sources))
+
+
 def _events(reader: Reader[Any], records: Iterable[tuple[Any, Place]]) -> Iterator[Event]:
     for record, at in records:
         reader.read(record, at)
