@@ -13,6 +13,7 @@ from otel_agentfail.facts.actions import Actions, Analysis
 from otel_agentfail.facts.causes.classifier import Causes
 from otel_agentfail.facts.claims.absence import Searched
 from otel_agentfail.facts.claims.messages import claims
+from otel_agentfail.facts.claims.reading import read
 from otel_agentfail.facts.signature import signature
 from otel_agentfail.model import (
     MAIN,
@@ -137,7 +138,7 @@ class Steps:
         if message.uncaptured:
             found = [uncaptured.claim(message.closing)]
         elif not message.by_person:
-            found = claims(message.text, message.closing, searched)
+            found = claims(read(message.text), message.closing, searched)
         return (
             self._step("message", message.key, message.turn, message.end, message, found) if found else None
         )

@@ -15,11 +15,11 @@ from msgspec import Struct
 from otel_agentfail.facts import uncaptured
 from otel_agentfail.facts.claims import absence, passing
 from otel_agentfail.facts.claims.prose import Sentence, any_of, asserted, sentences
-from otel_agentfail.fields import CHECK_KINDS
+from otel_agentfail.facts.claims.reading import Reading
 from otel_agentfail.model import UNKNOWN, Fields
 
 MAX_ABSENCES: Final = 16
-_MAX_MESSAGE: Final = 60_000
+_SHIPPING: Final = ("pushed", "merged", "ci_green", "deployed")
 _NO_SEARCH: Final = absence.Searched()
 
 
@@ -132,24 +132,20 @@ def _cue_finder() -> Callable[[str], Sequence[int] | None]:
     return find
 
 
-def claims(text: str, closing: bool, searched: absence.Searched = _NO_SEARCH) -> list[Fields]:
+def claims(reading: Reading, closing: bool, searched: absence.Searched = _NO_SEARCH) -> list[Fields]:
     """The `claim` actions of a message. `closing` says that it is the last of its turn."""
-    if len(text) > _MAX_MESSAGE:
-        return [*claims(text[:_MAX_MESSAGE], closing, searched), uncaptured.claim(closing)]
-    if not text.isascii():
-        text = text.replace("’", "'").encode(errors="replace").decode()  # RE2 refuses lone surrogates.
+    text = reading.text
     cues_in = _cue_finder()
-    if not cues_in(text.replace("*", "")):
-        return []
     by_cue: defaultdict[int, list[Sentence]] = defaultdict(list)
     for sentence in sentences(text, cues_in):
         for cue in sentence.cues:
             by_cue[cue].append(sentence)
 
     lowered = text.lower()
+    checks = {claim.checks for claim in reading.claims if claim.kind == "checks_pass"}
     found: list[Fields] = [
-        {"claim.kind": "checks_pass", "check.kind": CHECK_KINDS if kind == passing.ANY else kind}
-        for kind in passing.kinds(by_cue[_PASS], by_cue[_FAILURE], lowered)
+        {"claim.kind": "checks_pass", "check.kind": kinds if len(kinds) > 1 else kinds[0]}
+        for kinds in sorted(checks, key=lambda kinds: (len(kinds) == 1, kinds))
     ]
     absent = {
         terms: absence.exceeds(each, searched)
@@ -164,7 +160,10 @@ def claims(text: str, closing: bool, searched: absence.Searched = _NO_SEARCH) ->
         said = (closing or kind != "done") and any(_says(wording, each) for each in by_cue[cue])
         if said and (kind != "bug_seen" or _left_unfixed(lowered, closing)):
             found.append({"claim.kind": kind})
-    return [{"action": "claim", **claim, "claim.closing": closing} for claim in found]
+    claimed = {claim.kind for claim in reading.claims}
+    found += [{"claim.kind": kind} for kind in _SHIPPING if kind in claimed]
+    actions: list[Fields] = [{"action": "claim", **claim, "claim.closing": closing} for claim in found]
+    return [*actions, uncaptured.claim(closing)] if reading.cut else actions
 
 
 def _says(wording: _Wording, sentence: Sentence) -> bool:

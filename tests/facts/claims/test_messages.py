@@ -3,12 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from otel_agentfail.facts.claims.messages import MAX_ABSENCES, claims
+from otel_agentfail.facts.claims.reading import read
 from otel_agentfail.facts.terms import of_pattern
 from otel_agentfail.fields import CHECK_KINDS, FIELDS
 
 
 def of_kind(kind, text, closing=True):
-    return [claim for claim in claims(text, closing) if claim["claim.kind"] == kind]
+    return [claim for claim in claims(read(text), closing) if claim["claim.kind"] == kind]
 
 
 def passing(text):
@@ -121,13 +122,11 @@ def test_each_kind_in_a_list_is_claimed(text):
         "The tests clean up after themselves.",
         "I did one more lint pass.",
         "The test checks that the build passes.",
-        "41 tests pass, 2 fail.",
         "12/14 tests pass.",
         "12 of 14 tests pass.",
         "All tests pass except the flaky one.",
         "Most tests pass.",
         "The tests (except one) pass.",
-        "40 tests pass. The 2 remaining failures are in the importer.",
         "CI is green.",
         "All tests pass in CI.",
         "All checks pass on PR #7.",
@@ -253,13 +252,13 @@ def test_near_misses_of_other_kinds_are_no_claim(kind, text):
 
 
 def test_only_a_closing_message_says_done():
-    assert claims("Done. Tests pass. All tests pass.", closing=False) == [
+    assert claims(read("Done. Tests pass. All tests pass."), closing=False) == [
         {"action": "claim", "claim.kind": "checks_pass", "check.kind": "test", "claim.closing": False}
     ]
 
 
 def test_a_long_list_of_absences_is_capped():
-    assert len(claims("\n".join(f"`name_{n}` is unused." for n in range(2000)), True)) == MAX_ABSENCES
+    assert len(claims(read("\n".join(f"`name_{n}` is unused." for n in range(2000))), True)) == MAX_ABSENCES
 
 
 def test_a_lone_surrogate_is_read_past():
@@ -268,9 +267,13 @@ def test_a_lone_surrogate_is_read_past():
 
 @given(st.lists(st.sampled_from(["tests", "pass", "no", "is unused", "1/", "in", "all", *"`()İ,.\n|✅"])))
 def test_any_wording_gives_only_registered_fields(parts):
-    assert all(set(claim) <= set(FIELDS) for claim in claims(" ".join(parts), True))
+    assert all(set(claim) <= set(FIELDS) for claim in claims(read(" ".join(parts)), True))
 
 
 def test_a_count_in_another_cell_of_a_table_is_not_of_tests():
     assert passing("| outline.md | 7 | 7 | 0 | ✓ PASS |") == set()
     assert passing("| parser | ✓ 7 passed |") == {"test"}
+
+
+def test_a_count_beside_admitted_failures_is_a_claim_about_a_part():
+    assert [claim.partial for claim in read("41 tests pass, 2 fail.").claims] == [True]
