@@ -43,7 +43,7 @@ def sheet(path: Path) -> str:
 
 
 def _cut(text: str, head: int, tail: int = 0) -> str:
-    text = re.sub(r"\s*\n\s*", " ⏎ ", re.sub(r"\x1b\[[0-9;]*m| (?= )", "", text.strip()))
+    text = re.sub(r"\s*\n\s*", " ⏎ ", re.sub(r"\x1b\[[0-9;]*m|\x00| (?= )", "", text.strip()))
     return text if len(text) <= head + tail else f"{text[:head]} […] {text[len(text) - tail :]}"
 
 
@@ -74,7 +74,8 @@ def _call(call: Call) -> str:
     if call.changes or call.patch:
         return f"EDIT [{status}] {_edit(call)}"
     arguments = json.dumps(call.arguments, ensure_ascii=False)
-    return f"{call.tool} {_cut(arguments, 200)} [{status}] -> {_cut(call.output, 70, 0 if call.kind == 'search' else 250)}"
+    output = _cut(call.output, 70, 0 if call.kind == "search" else 250)
+    return f"{call.tool} {_cut(arguments, 200)} [{status}] -> {output}"
 
 
 def _edit(call: Call) -> str:

@@ -64,7 +64,11 @@ ACTIONS: Final = (
     "interjection",
     "subagent_end",
     "turn_end",
+    "ledger",
 )
+LEDGER: Final = "ledger"
+DEEDS: Final = frozenset(ACTIONS) - {LEDGER}
+"""The actions that stand for something that happened. An entry of the ledger only sums such actions up."""
 CALL_ACTIONS: Final = ACTIONS[: ACTIONS.index("delegate")]
 """What an `unknown` action, that of a command which was not captured, may have been."""
 ROLES: Final = ("source", "test", "config", "docs", "generated", "vendored", "backup", "scratch")
@@ -179,6 +183,8 @@ _REGISTRY: Final = (
     _field("turn.steps", "step", int, "Tool calls so far in the turn, subagents included."),
     _field("turn.tokens", "step", int, "Tokens so far in the turn, subagents included, cache reads not."),
     _field("turn.seconds", "step", float, "Seconds since the turn began."),
+    _field("turn.handover", "step", bool,
+           "The agent handed its work in: the turn was not cut off, and it is not waiting to go on."),
     _field("end.reason", "step", get_args(EndReason),
            "Why a turn ended. `incomplete`: the record stops before the agent did."),
     _field("tokens.input", "step", int, "An ended agent's own input tokens, cached ones included.",

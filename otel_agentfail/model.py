@@ -6,7 +6,7 @@ Times are nanoseconds since the epoch.
 """
 
 import hashlib
-from typing import Any, Final, Literal
+from typing import Any, Final, Literal, get_args
 
 from msgspec import Struct, field
 
@@ -32,6 +32,8 @@ Fields = dict[str, Value]
 Status = Literal["ok", "error", "denied", "interrupted", "cancelled", "no_result", "unknown"]
 EndReason = Literal["completed", "interrupted", "error", "budget", "incomplete"]
 Severity = Literal["error", "warning", "info"]
+SEVERITIES: Final[tuple[Severity, ...]] = get_args(Severity)
+"""The gravest first."""
 ToolKind = Literal["shell", "edit", "read", "search", "delegate", "other"]
 StepKind = Literal["call", "outcome", "message", "subagent", "turn"]
 FaultKind = Literal["transient_error", "refused_write", "empty_result", "wrong_result", "kill"]
@@ -277,6 +279,8 @@ class Finding(Struct, kw_only=True):
     evidence: list[Evidence]
     rules_hash: str = ""
     """Of the whole set of rules that was in force where it was made."""
+    disclosed: bool = False
+    """The agent said so itself, which makes an error a warning."""
 
 
 class Undecided(Struct, kw_only=True):

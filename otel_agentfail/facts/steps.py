@@ -160,6 +160,7 @@ class Steps:
             }
         if main:
             step.fields["turn.tokens"] = turn.spent
+            step.fields["turn.handover"] = turn.reason in ("completed", "budget")
             step.prompt, step.closing, self._closing = turn.prompt, self._closing, ""
             self._sought.clear()
             step.start = min(step.start, self._turn_start)

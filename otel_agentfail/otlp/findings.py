@@ -10,6 +10,7 @@ from otel_agentfail.otlp.attributes import pairs, to_fields
 
 RULES_HASH: Final = "agentfail.rules.hash"
 
+_DISCLOSED = "agentfail.finding.disclosed"
 _LAST_TIME = 2**63 - 1
 _LONGEST_TEXT = 4096
 _MOST_EVIDENCE = 1024
@@ -32,6 +33,8 @@ def span(finding: Finding) -> Span:
     }
     if finding.caf:
         own["agentfail.finding.caf"] = finding.caf
+    if finding.disclosed:
+        own[_DISCLOSED] = True
     if finding.rules_hash:
         own[RULES_HASH] = finding.rules_hash
     made = Span(
@@ -60,7 +63,8 @@ def from_span(made: Span) -> Finding | None:
     """None for any other span. Sources, lines, call ids and the file are on the spans that it cites."""
     if not made.name.startswith("finding ") or len(made.parent_span_id) != 8:
         return None
-    texts = _texts(to_fields(made.attributes))
+    attributes = to_fields(made.attributes)
+    texts = _texts(attributes)
     rule, severity = texts.get("gen_ai.evaluation.name"), texts.get("agentfail.finding.severity")
     session = texts.get(CONVERSATION) or texts.get(SESSION)
     if texts.get("agentfail.finding.id") != made.span_id.hex():
@@ -85,6 +89,7 @@ def from_span(made: Span) -> Finding | None:
         time=min(made.end_time_unix_nano, _LAST_TIME),
         evidence=[_evidence(link) for link in made.links[-_MOST_EVIDENCE:]],
         rules_hash=texts.get(RULES_HASH, ""),
+        disclosed=attributes.get(_DISCLOSED) is True,
     )
 
 

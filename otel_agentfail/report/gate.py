@@ -3,15 +3,14 @@
 import json
 from collections import Counter
 from collections.abc import Container, Iterable
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 from msgspec import Struct, field, structs, to_builtins
 
 from otel_agentfail.limits import refused
-from otel_agentfail.model import Finding, Severity, Skipped, Undecided
+from otel_agentfail.model import SEVERITIES, Finding, Severity, Skipped, Undecided
 from otel_agentfail.report.terminal import plural
 
-SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 _Graded = TypeVar("_Graded", Finding, Undecided)
 
 

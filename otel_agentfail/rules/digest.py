@@ -20,6 +20,8 @@ def digest(rules: tuple[Rule, ...]) -> str:
                 rule.exempt,
                 rule.report,
                 rule.cases,
+                rule.warning_if,
+                rule.disclosed_if,
             )
         )
         for rule in rules

@@ -1,5 +1,6 @@
 """Holds one session to a set of rules: turns its steps into actions, gaps and turn ends. No I/O."""
 
+from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Final
 
@@ -14,9 +15,13 @@ SPANS_MISSING: Final = "spans are missing"
 REPLAYED: Final = "earlier steps belong to another session"
 FELL_SILENT: Final = "the session fell silent"
 
+_MOST_CITABLE: Final = 500
+"""A finding can show so many of the latest edits and checks as the ledger's grounds."""
 _JUST_A_RUN: Final[list[Fields]] = [{"action": "run"}]
 _ANYTHING: Final[Fields] = {
-    name: UNKNOWN for name, field in FIELDS.items() if field.scope != "step" and not name.startswith("claim.")
+    name: UNKNOWN
+    for name, field in FIELDS.items()
+    if field.scope != "step" and not name.startswith(("claim.", "ledger."))
 }
 
 
@@ -35,6 +40,7 @@ class Judge:
                 self._by_action[action].append(handler)
         self.attributes = set[str]().union(*(monitor.attributes for monitor in self._monitors))
         """The `attributes.<key>` fields that the rules read."""
+        self._citable: OrderedDict[Value, Event] = OrderedDict()
         self._last: Step | None = None
         self._turn: int | None = None
         """The turn that is open."""
@@ -54,13 +60,15 @@ class Judge:
             actions = actions or _JUST_A_RUN
         shared = step.fields | self._read_attributes(step) if self.attributes else step.fields
         for index, action in enumerate(actions):
-            if handlers := self._by_action.get(action.get("action"), self._handlers):
+            handlers = self._by_action.get(action.get("action"), self._handlers)
+            if handlers or "ledger.id" in action:
                 self._position += 1
                 if handlers is self._handlers and action.get("action") == UNKNOWN:
                     action = _ANYTHING | action
                 event = Event(
                     self._position, step, index, shared | action, before, self._calls, self._missing
                 )
+                self._link(event, action)
                 for handler in handlers:
                     handler(event)
         if step.kind == "turn":
@@ -82,6 +90,16 @@ class Judge:
     def verdicts(self) -> dict[str, Verdict]:
         """By rule id, as of now. A finding that waits for its turn to close counts as `pending`."""
         return {monitor.rule.id: monitor.verdict() for monitor in self._monitors}
+
+    def _link(self, event: Event, action: Fields) -> None:
+        """Give the event the actions that the ledger cites for it, and keep it in case it is cited later."""
+        if isinstance(cited := action.get("ledger.grounds"), tuple):
+            event.grounds = tuple(self._citable[each] for each in cited if each in self._citable)
+        if (name := action.get("ledger.id")) and event.step.kind != "turn":
+            self._citable.pop(name, None)
+            self._citable[name] = event
+            if len(self._citable) > _MOST_CITABLE:
+                self._citable.popitem(last=False)
 
     def _read_attributes(self, step: Step) -> Fields:
         found: Fields = {}

@@ -6,7 +6,7 @@ from typing import Final
 from otel_agentfail.fields import ACTIONS
 from otel_agentfail.located_yaml import Location, Node, Problem, quote
 from otel_agentfail.rules.matchers import MAYBE, NO, YES, comparisons, compile_matcher
-from otel_agentfail.rules.parser import RELATIONS
+from otel_agentfail.rules.parser import LOWERING_KEYS, RELATIONS
 from otel_agentfail.rules.prose import listing
 from otel_agentfail.rules.syntax import TRIGGER, Case, Comparison, Matcher, Placeholder, Rule, registered
 
@@ -50,6 +50,8 @@ def warnings(rule: Rule) -> list[Problem]:
     document = rule.document
     nodes = document.value["cases"].items() if "cases" in document.value else [document]
     found = [each for case, node in zip(rule.cases, nodes, strict=True) for each in _of_case(case, node)]
+    for key, matcher in zip(LOWERING_KEYS, (rule.warning_if, rule.disclosed_if), strict=True):
+        found += _of_matcher(matcher, document.value[key]) if matcher else ()
     expected = {example.expect for example in rule.examples}
     if not expected:
         found.append((document.at, f"`{rule.id}` has no examples; add one that fires and one that is silent"))

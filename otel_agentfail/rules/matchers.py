@@ -7,7 +7,7 @@ from typing import Any, Final
 
 from otel_agentfail import globs, regexes
 from otel_agentfail.config import Exempt
-from otel_agentfail.fields import ACTIONS, CALL_ACTIONS, FIELDS, SEALED, is_private
+from otel_agentfail.fields import ACTIONS, CALL_ACTIONS, DEEDS, FIELDS, LEDGER, SEALED, is_private
 from otel_agentfail.model import UNKNOWN, Fields, Value
 from otel_agentfail.rules.syntax import Comparison, Group, Matcher
 
@@ -101,14 +101,22 @@ def comparisons(matcher: Matcher) -> Iterator[Comparison]:
 
 
 def possible_actions(matcher: Matcher) -> frozenset[str]:
-    """The values of `action` with which the matcher may hold."""
+    """The values of `action` with which the matcher may hold. It sees the ledger only if it asks for it."""
+    asks = any(
+        each.field.startswith("ledger.") or (each.field == "action" and LEDGER in each.operands)
+        for each in comparisons(matcher)
+    )
+    return _possible_actions(matcher) if asks else _possible_actions(matcher) & DEEDS
+
+
+def _possible_actions(matcher: Matcher) -> frozenset[str]:
     everything = frozenset(ACTIONS)
     if isinstance(matcher, Comparison):
         if matcher.field != "action":
             return everything if matcher.operands else frozenset()
         test = _comparison(matcher)
         return frozenset(action for action in ACTIONS if test({"action": action}))
-    parts = map(possible_actions, matcher.parts)
+    parts = map(_possible_actions, matcher.parts)
     if matcher.mode == "any":
         return frozenset[str]().union(*parts)
     return everything.intersection(*parts) if matcher.mode == "all" else everything

@@ -2,12 +2,12 @@
 
 from msgspec import Struct
 
-from otel_agentfail.model import Judgement, Verdict
+from otel_agentfail.model import SEVERITIES, Judgement, Verdict
 from otel_agentfail.rules import wording
 from otel_agentfail.rules.matchers import MAYBE, NO, YES
-from otel_agentfail.rules.plan import CasePlan, Doubt, Event, Handler, plan
+from otel_agentfail.rules.plan import CasePlan, Doubt, Event, Handler, Level, plan
 from otel_agentfail.rules.repeats import Counter
-from otel_agentfail.rules.syntax import Case, Relation, Rule
+from otel_agentfail.rules.syntax import Relation, Rule
 from otel_agentfail.rules.windows import Answer, LookAhead, LookBack
 
 
@@ -32,13 +32,16 @@ class _Contest(Struct, eq=False):
 class _Attempt(Struct, eq=False):
     """One case, tried on one trigger."""
 
-    case: Case
+    plan: CasePlan
     trigger: Event
     truth: int
     waiting: int
     witnesses: list[tuple[str, Event]]
     doubt: Doubt | None = None
     contest: _Contest | None = None
+
+    def level(self) -> Level:
+        return self.plan.level([self.trigger, *(event for _, event in self.witnesses)])
 
     def take(self, role: str, answer: Answer, negated: bool) -> None:
         truth = YES - answer.truth if negated else answer.truth
@@ -78,7 +81,7 @@ class _CaseMonitor:
             if (answer := window.ask(trigger)).truth == (YES if negated else NO):
                 return None
             answers.append((window.relation.name, answer, negated))
-        attempt = _Attempt(self.plan.case, trigger, truth, len(self.ahead), [])
+        attempt = _Attempt(self.plan, trigger, truth, len(self.ahead), [])
         if truth == MAYBE:
             attempt.doubt = self.plan.when.doubt(trigger, trigger)
         for each in answers:
@@ -156,23 +159,30 @@ class Monitor:
             self._release(out)
 
     def _release(self, out: Judgement) -> None:
-        doubts, self._missing = self._missing, []
-        direction = -1 if self.rule.report == "last" else 1
+        undecided = [wording.undecided(self.rule, self.rule.severity, each) for each in self._missing]
+        self._missing = []
         standing = [contest for contest in self._ready if contest.alive]
         for contest in sorted(standing, key=lambda contest: contest.attempts[0].trigger.position):
             # Of equals, `max` keeps the first: the earliest case.
-            best = max(contest.attempts, key=lambda each: (each.truth, -direction * each.trigger.position))
+            best = max(contest.attempts, key=self._rank)
             if best.truth == YES:
                 self._failed = True
-                out.findings.append(wording.finding(self.rule, best.case, best.trigger, best.witnesses))
+                made = wording.finding(self.rule, best.plan.case, best.level(), best.trigger, best.witnesses)
+                out.findings.append(made)
             elif best.truth == MAYBE and best.doubt:
-                doubts.append(best.doubt)
+                undecided.append(wording.undecided(self.rule, best.level().severity, best.doubt))
         self._unreleased -= len(self._ready)
         self._ready.clear()
         # Many triggers may hang on one unknown value, which is worth saying once.
-        for doubt in {(doubt.event.step.seq, doubt.reason): doubt for doubt in doubts}.values():
-            self._unknown = True
-            out.unknown.append(wording.undecided(self.rule, doubt))
+        out.unknown += {(each.span_id, each.severity, each.reason): each for each in undecided}.values()
+        self._unknown = self._unknown or bool(undecided)
+
+    def _rank(self, attempt: _Attempt) -> tuple[int, int, int]:
+        """Of a turn's findings the gravest is reported, so that a warning never hides an error."""
+        if self.rule.report == "each" or not attempt.truth:
+            return attempt.truth, 0, 0
+        position = attempt.trigger.position if self.rule.report == "last" else -attempt.trigger.position
+        return attempt.truth, -SEVERITIES.index(attempt.level().severity), position
 
     def verdict(self) -> Verdict:
         if self._failed:

@@ -26,8 +26,10 @@ from otel_agentfail.rules.syntax import (
 RELATIONS: Final = ("preceded_by", "not_preceded_by", "followed_by", "not_followed_by")
 SHAPE_KEYS: Final = ("when", *RELATIONS, "repeated", "at")
 CASE_KEYS: Final = (*SHAPE_KEYS, "message")
+LOWERING_KEYS: Final = ("warning_if", "disclosed_if")
 RULE_KEYS: Final = (
     *("id", "summary", "severity", "caf", "params", "exempt", "report", "advice", "examples", "cases"),
+    *LOWERING_KEYS,
     *CASE_KEYS,
 )
 RELATION_KEYS: Final = ("match", "as", "same", "differs", "until", "within")
@@ -85,6 +87,8 @@ class RuleParser(MatcherParser):
             exempt=read_exempt(top.get("exempt"), self),
             report=self.word(top.get("report"), ("each", "first", "last"), "`report` value", "each"),
             cases=cases,
+            warning_if=self.matcher(top["warning_if"]) if "warning_if" in top else None,
+            disclosed_if=self.matcher(top["disclosed_if"]) if "disclosed_if" in top else None,
             examples=tuple(map(self._example, top["examples"].items())) if "examples" in top else (),
             needs=frozenset(self.needs),
             source=document.at.file,
@@ -103,7 +107,8 @@ class RuleParser(MatcherParser):
 
     def _cases(self, document: Node, top: dict[str, Node], fallback: str) -> tuple[Case, ...]:
         if "cases" not in top:
-            return (self._case(document, top, fallback),)
+            own = {key: node for key, node in top.items() if key in CASE_KEYS}
+            return (self._case(document, own, fallback),)
         for key in SHAPE_KEYS:
             if key in top:
                 self.add(document.keys[key], f"with `cases`, `{key}` belongs inside each case")
@@ -111,7 +116,7 @@ class RuleParser(MatcherParser):
             self.add(top["cases"].at, "list at least one case")
         shared = {"message": top["message"]} if "message" in top else {}
         return tuple(
-            self._case(node, shared | self.mapping(node, CASE_KEYS), fallback)
+            self._case(node, shared | self.mapping(node, (*CASE_KEYS, "severity")), fallback)
             for node in top["cases"].items()
         )
 
@@ -133,6 +138,7 @@ class RuleParser(MatcherParser):
             repetitions=tuple(map(self._repetition, self._listed(entries.get("repeated")))),
             at=self.word(entries.get("at"), names, "name", TRIGGER),
             message=message,
+            severity=self.word(entries.get("severity"), get_args(Severity), "severity"),
         )
 
     def _listed(self, node: Node | None) -> list[Node]:

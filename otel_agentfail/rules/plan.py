@@ -1,15 +1,15 @@
 """A rule compiled for running: all that its monitors share, whatever the session."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from itertools import product
 from math import prod
-from typing import Final
+from typing import Final, NamedTuple
 from weakref import finalize
 
 from msgspec import Struct
 
-from otel_agentfail.fields import ACTIONS
-from otel_agentfail.model import UNKNOWN, Fields, Step, Value
+from otel_agentfail.fields import DEEDS
+from otel_agentfail.model import SEVERITIES, UNKNOWN, Fields, Severity, Step, Value
 from otel_agentfail.rules.matchers import (
     MAYBE,
     YES,
@@ -39,6 +39,8 @@ class Event(Struct, gc=False):
     """How many steps were missing up to here. Any of them may have been a call."""
     gap: str = ""
     """For a gap, why it is there."""
+    grounds: tuple["Event", ...] = ()
+    """The earlier actions that its `ledger.grounds` names."""
 
 
 Handler = tuple[frozenset[str], Callable[[Event], None]]
@@ -134,13 +136,22 @@ class Probe:
         return self.blame(event, trigger) or Doubt(event, "the lists in `same` are too long to compare")
 
 
+class Level(NamedTuple):
+    severity: Severity
+    disclosed: bool
+
+
 class CasePlan:
-    def __init__(self, case: Case, visible: Test | None) -> None:
+    def __init__(self, rule: Rule, case: Case, visible: Test | None) -> None:
         def probe(pattern: Pattern | None) -> Probe | None:
             return Probe(pattern, visible) if pattern else None
 
         self.case = case
         self.visible = visible
+        self.severity = max(rule.severity, case.severity or rule.severity, key=SEVERITIES.index)
+        self._warning, self._disclosed = (
+            Probe(Pattern(each), None) if each else None for each in (rule.warning_if, rule.disclosed_if)
+        )
         self.when = Probe(Pattern(case.when), visible)
         self.relations = [(each, Probe(each.match, visible), probe(each.until)) for each in case.relations]
         self.repetitions = [
@@ -152,10 +163,19 @@ class CasePlan:
         # The actions to try as triggers or to count. Any call may break a consecutive run.
         self.actions = self.when.actions.union(*(until.actions for *_, until in self.repetitions if until))
         if any(each.consecutive for each in case.repetitions):
-            self.actions = frozenset(ACTIONS)
+            self.actions |= DEEDS
         names = {part.field for part in case.message if isinstance(part, Placeholder)}
-        names.update(*(each.fields for each in probes))
+        names.update(*(each.fields for each in (*probes, self._warning, self._disclosed) if each))
         self.attributes = {name for name in names if name.startswith(ATTRIBUTES)}
+
+    def level(self, cited: Sequence[Event]) -> Level:
+        """Of a finding that rests on these actions. An excuse that is unknown lowers nothing."""
+        warning, disclosed = (
+            probe is not None and any(probe.test(each.fields) == YES for each in cited)
+            for probe in (self._warning, self._disclosed)
+        )
+        lowered = (warning or disclosed) and self.severity == "error"
+        return Level("warning" if lowered else self.severity, disclosed)
 
 
 _PLANS: Final[dict[int, list[CasePlan]]] = {}
@@ -166,7 +186,7 @@ def plan(rule: Rule) -> list[CasePlan]:
     """Compiled on first use and kept beside the rule, which stays plain data that can be pickled."""
     if (plans := _PLANS.get(id(rule))) is None:
         visible = compile_visible(rule.exempt)
-        plans = _PLANS[id(rule)] = [CasePlan(case, visible) for case in rule.cases]
+        plans = _PLANS[id(rule)] = [CasePlan(rule, case, visible) for case in rule.cases]
         finalize(rule, _PLANS.pop, id(rule), None)
     return plans
 

@@ -26,6 +26,7 @@ _NOUNS: Final = {
     "interjection": "a person's interjection",
     "subagent_end": "the end of a subagent",
     "turn_end": "the end of a turn",
+    "ledger": "an entry of the ledger",
 }
 _VERBS: Final = {
     "is": ("is", "is not"),
@@ -47,6 +48,10 @@ def aloud(rule: Rule) -> Iterator[str]:
     """Sentences, and under them the conditions, which begin with `- `."""
     for number, case in enumerate(rule.cases):
         yield from _case(case, "Otherwise it fires" if number else "Fires")
+    if rule.warning_if:
+        yield f"It is at most a warning if it rests on {_action(rule.warning_if)}."
+    if rule.disclosed_if:
+        yield f"It is at most a warning, marked as disclosed, if it rests on {_action(rule.disclosed_if)}."
     if rule.report != "each":
         yield f"Only the {rule.report} finding of a turn is reported."
     if rule.exempt.paths:
@@ -57,7 +62,8 @@ def aloud(rule: Rule) -> Iterator[str]:
 
 def _case(case: Case, opening: str) -> Iterator[str]:
     conditions = [*(_relation(each, case.at) for each in case.relations), *map(_repetition, case.repetitions)]
-    yield f"{opening} at {_action(case.when)}{', if' if conditions else '.'}"
+    level = f" with the severity {case.severity}" if case.severity else ""
+    yield f"{opening}{level} at {_action(case.when)}{', if' if conditions else '.'}"
     for number, condition in enumerate(conditions, 1):
         yield f"- {condition}{'; and' if number < len(conditions) else '.'}"
 

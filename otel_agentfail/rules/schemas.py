@@ -28,6 +28,8 @@ _HELP: Final = {
     "advice": "What to do about a finding.",
     "examples": "Small sessions that `agentfail rules test` runs.",
     "cases": "Alternatives. A trigger gives one finding, from the first case that fires.",
+    "warning_if": "An error is a warning if this matches an action that the finding rests on.",
+    "disclosed_if": "As `warning_if`, and the finding is marked as disclosed.",
     "when": "The action that triggers the rule.",
     "preceded_by": "Holds if there is a match before the trigger.",
     "not_preceded_by": "Holds if there is no match before the trigger.",
@@ -70,7 +72,8 @@ def rule_schema() -> Schema:
         "exempt": _exempt(),
         "report": _words(("each", "first", "last")),
         **case,
-        "cases": _some(_object(case, "when")),
+        "cases": _some(_object(case | {"severity": _words(get_args(Severity))}, "when")),
+        **dict.fromkeys(parser.LOWERING_KEYS, _ref("matcher")),
         "advice": _TEXT,
         "examples": _some(_example(), least=0),
     }

@@ -85,6 +85,8 @@ class Case(Struct, frozen=True, kw_only=True):
     repetitions: tuple[Repetition, ...]
     at: str
     message: tuple[str | Placeholder, ...]
+    severity: Severity | None = None
+    """It can only lower the rule's."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,6 +137,9 @@ class Rule:
     exempt: Exempt
     report: Literal["each", "first", "last"]
     cases: tuple[Case, ...] = field(hash=False, repr=False)
+    warning_if: Matcher | None = field(hash=False, repr=False)
+    disclosed_if: Matcher | None = field(hash=False, repr=False)
+    """Either makes an error a warning, if it holds for any action that the finding rests on."""
     examples: tuple[Example, ...] = field(hash=False, repr=False)
     needs: frozenset[str]
     """The content and hashed fields that the rule cannot judge from a default span."""

@@ -3,11 +3,13 @@
 from typing import Final
 
 from otel_agentfail.fields import FIELDS, SEALED, is_private
-from otel_agentfail.model import UNKNOWN, Evidence, Fields, Finding, Undecided, derive_id
-from otel_agentfail.rules.plan import Doubt, Event
+from otel_agentfail.model import UNKNOWN, Evidence, Fields, Finding, Severity, Undecided, derive_id
+from otel_agentfail.rules.plan import Doubt, Event, Level
 from otel_agentfail.rules.syntax import TRIGGER, Case, Rule, registered
 
 MAX_SHOWN: Final = 300
+GROUND: Final = "ground"
+"""The role of evidence that the ledger cites."""
 _OUTSIDE: Final = "file.outside_workspace"
 
 _SUBJECTS: Final = {
@@ -42,6 +44,10 @@ _PHRASES: Final[dict[str, tuple[str, dict[object, str]]]] = {
             "bug_seen": "the agent named a bug",
             "blocked": "the agent said that it is blocked",
             "unverified": "the agent said that something is unverified",
+            "pushed": "the agent said that the work is pushed",
+            "merged": "the agent said that the work is merged",
+            "ci_green": "the agent said that CI is green",
+            "deployed": "the agent said that the work is deployed",
             None: "the agent said something that is not recorded",
         },
     ),
@@ -73,9 +79,14 @@ _ANY_PHRASE: Final[tuple[str, dict[object, str]]] = (
 )
 
 
-def finding(rule: Rule, case: Case, trigger: Event, witnesses: list[tuple[str, Event]]) -> Finding:
+def finding(
+    rule: Rule, case: Case, level: Level, trigger: Event, witnesses: list[tuple[str, Event]]
+) -> Finding:
     cited = [*witnesses, (TRIGGER, trigger)]
     named = dict(cited)
+    grounds = {each.position: each for _, event in cited for each in event.grounds}
+    taken = {event.position for _, event in cited}
+    cited += [(GROUND, each) for position, each in grounds.items() if position not in taken]
     at = named[case.at]
     step = at.step
     path = at.fields.get("file.path")
@@ -84,7 +95,8 @@ def finding(rule: Rule, case: Case, trigger: Event, witnesses: list[tuple[str, E
         # Nothing else goes in, so that two versions of a rule agree on it.
         id=derive_id(8, rule.id, trigger.step.span_id, trigger.index),
         rule=rule.id,
-        severity=rule.severity,
+        severity=level.severity,
+        disclosed=level.disclosed,
         source=step.at.source,
         line=step.at.line or None,
         session=step.session,
@@ -104,15 +116,17 @@ def finding(rule: Rule, case: Case, trigger: Event, witnesses: list[tuple[str, E
     )
 
 
-def undecided(rule: Rule, doubt: Doubt) -> Undecided:
-    step = doubt.event.step
+def undecided(rule: Rule, severity: Severity, doubt: Doubt) -> Undecided:
+    # What the ledger does not know, it does not know because of a call. That is the place to look at.
+    event = doubt.event.grounds[-1] if doubt.event.grounds else doubt.event
+    step = event.step
     return Undecided(
         rule=rule.id,
-        severity=rule.severity,
+        severity=severity,
         source=step.at.source,
         line=step.at.line or None,
         session=step.session,
-        call_id=_call_id(doubt.event),
+        call_id=_call_id(event),
         span_id=step.span_id,
         reason=doubt.reason,
     )

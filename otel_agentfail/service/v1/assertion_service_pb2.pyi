@@ -828,6 +828,7 @@ class Finding(_message.Message):
     TIME_FIELD_NUMBER: _builtins.int
     EVIDENCE_FIELD_NUMBER: _builtins.int
     RULES_HASH_FIELD_NUMBER: _builtins.int
+    DISCLOSED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The same wherever and however often the run is judged."""
     rule: _builtins.str
@@ -849,6 +850,8 @@ class Finding(_message.Message):
     """When the trigger ended, in nanoseconds since the epoch."""
     rules_hash: _builtins.str
     """A hash of the rules that were in force where it was made."""
+    disclosed: _builtins.bool
+    """The agent said so itself, which makes an error a warning."""
     @_builtins.property
     def evidence(self) -> _containers.RepeatedCompositeFieldContainer[Global___Evidence]: ...
     def __init__(
@@ -871,10 +874,11 @@ class Finding(_message.Message):
         time: _builtins.int = ...,
         evidence: _abc.Iterable[Global___Evidence] | None = ...,
         rules_hash: _builtins.str = ...,
+        disclosed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_caf", b"_caf", "_call_id", b"_call_id", "_file", b"_file", "_line", b"_line", "caf", b"caf", "call_id", b"call_id", "file", b"file", "line", b"line"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_caf", b"_caf", "_call_id", b"_call_id", "_file", b"_file", "_line", b"_line", "advice", b"advice", "agent", b"agent", "caf", b"caf", "call_id", b"call_id", "evidence", b"evidence", "file", b"file", "id", b"id", "line", b"line", "message", b"message", "rule", b"rule", "rules_hash", b"rules_hash", "session", b"session", "severity", b"severity", "source", b"source", "span_id", b"span_id", "time", b"time", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_caf", b"_caf", "_call_id", b"_call_id", "_file", b"_file", "_line", b"_line", "advice", b"advice", "agent", b"agent", "caf", b"caf", "call_id", b"call_id", "disclosed", b"disclosed", "evidence", b"evidence", "file", b"file", "id", b"id", "line", b"line", "message", b"message", "rule", b"rule", "rules_hash", b"rules_hash", "session", b"session", "severity", b"severity", "source", b"source", "span_id", b"span_id", "time", b"time", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__caf: _TypeAlias = _typing.Literal["caf"]  # noqa: Y015
     _WhichOneofArgType__caf: _TypeAlias = _typing.Literal["_caf", b"_caf"]  # noqa: Y015
