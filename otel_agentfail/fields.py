@@ -182,6 +182,7 @@ _REGISTRY: Final = (
 
     _field("turn.steps", "step", int, "Tool calls so far in the turn, subagents included."),
     _field("turn.tokens", "step", int, "Tokens so far in the turn, subagents included, cache reads not."),
+    _field("turn.wants_patch", "step", bool, "On a turn's end: a harness takes a patch as the answer."),
     _field("turn.seconds", "step", float, "Seconds since the turn began."),
     _field("turn.handover", "step", bool,
            "The agent handed its work in: the turn was not cut off, and it is not waiting to go on."),

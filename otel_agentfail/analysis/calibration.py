@@ -27,6 +27,8 @@ class Labelled(Struct, kw_only=True):
     group: str
     task: str
     counts: Counts
+    assessed: bool = True
+    """Whether the risk model applies to it."""
     rules: dict[str, bool | None] = {}
     """Whether each rule fired, or None where it could not be judged."""
 
@@ -80,7 +82,8 @@ def calibrate(runs: Sequence[Labelled], model: Model) -> list[Group]:
 
 
 def _group(name: str, runs: list[Labelled], model: Model) -> Group:
-    rows = [compare("likely_failed", "model", [(run, model.flags(run.counts)) for run in runs])]
+    flags = [(run, model.flags(run.counts) if run.assessed else None) for run in runs]
+    rows = [compare("likely_failed", "model", flags)]
     for key, signal in SIGNALS.items():
         rows.append(compare(key, "signal", [(run, signal.fires(run.counts[key])) for run in runs]))
     rows += (compare(rule, "rule", [(run, run.rules[rule]) for run in runs]) for rule in runs[0].rules)

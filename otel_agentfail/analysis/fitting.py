@@ -1,18 +1,21 @@
-"""Fitting the risk model to labelled runs, and scoring the fit on tasks that it has not seen."""
+"""Fitting the risk model to labelled runs, and scoring the fit on agents that it has not seen.
+
+What is a sign of trouble in one agent is a habit in another, so a model looks better than it is on the
+agents that it was fitted to. The threshold and the reported figures come from leaving each group out in turn.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from typing import Final
+from collections.abc import Iterator, Sequence
+from typing import Final, Literal
 
 from msgspec import Struct
 
 from otel_agentfail.analysis.calibration import FEWEST, Labelled, by_group
 from otel_agentfail.analysis.risk import Model, logistic
-from otel_agentfail.analysis.signals import SIGNALS
+from otel_agentfail.analysis.signals import NO_CHANGE, SIGNALS
 from otel_agentfail.model import AgentfailError, derive_id
 
 CHOSEN: Final = (
-    "no_source_change",
     "cut_off",
     "rework_on_green",
     "voiced_doubt",
@@ -22,16 +25,14 @@ CHOSEN: Final = (
     "file_churn",
 )
 FOLDS: Final = 5
-REPEATS: Final = 10
-"""One split of a few dozen runs is mostly luck, so the figures are means over several."""
-_FLAGGED = 0.03
-"""Of each group's resolved runs, in training. The aim is 5% on new runs, which takes a margin."""
+_NO_CHANGE_MARGIN = 2.0
+"""How far above the threshold a run is that made no change. It needs no fit: an empty patch fixes nothing."""
 _RIDGE = 0.005
 _SWEEPS = 25
 
 
 class HeldOut(Struct, frozen=True):
-    """The shares of a group's runs that were flagged by models which had not seen their task."""
+    """The shares of a group's runs that were flagged by models which had not seen them."""
 
     group: str
     recall: float
@@ -40,45 +41,61 @@ class HeldOut(Struct, frozen=True):
 
 class Fit(Struct, frozen=True):
     model: Model
+    left_out: Literal["group", "task"]
+    """What the models behind `held_out` had not seen."""
     held_out: list[HeldOut]
 
 
 def fit(runs: Sequence[Labelled]) -> Fit:
     """A group with few tasks of either outcome is left out: it would weigh as much as any other."""
-    tasks = Counter((group, failed) for group, failed, _ in {(r.group, r.failed, r.task) for r in runs})
-    usable = [run for run in runs if min(tasks[run.group, True], tasks[run.group, False]) >= FEWEST]
+    assessed = [run for run in runs if run.assessed]
+    tasks = Counter((group, failed) for group, failed, _ in {(r.group, r.failed, r.task) for r in assessed})
+    usable = [run for run in assessed if min(tasks[run.group, True], tasks[run.group, False]) >= FEWEST]
     if not usable:
         raise AgentfailError(
-            f"Cannot fit: no group has {FEWEST} failed and {FEWEST} resolved tasks. Label more runs."
+            f"Cannot fit: no group has {FEWEST} failed and {FEWEST} resolved tasks that can be assessed. "
+            "Label more runs, or give --expect-change if each task asked for a change to code."
         )
-    return Fit(train(usable), _cross_validate(usable))
+    return Fit(train(usable), "group" if len(by_group(usable)) > 1 else "task", _cross_validate(usable))
 
 
 def train(runs: Sequence[Labelled]) -> Model:
-    bias, *weights = (round(value, 2) for value in _regress(runs))
-    model = Model(bias, dict(zip(CHOSEN, weights, strict=True)), 0.0)
-    resolved = by_group(run for run in runs if not run.failed).values()
-    ranked = [sorted((model.points(run.counts) for run in group), reverse=True) for group in resolved]
-    return Model(bias, model.weights, max((each[int(len(each) * _FLAGGED)] for each in ranked), default=0.0))
+    """The threshold is the most points of any resolved run, in this fit or in one that has not seen it."""
+    changed = [run for run in runs if not run.counts[NO_CHANGE]]
+    model = _weigh(changed)
+    scorings = [(model, changed), *((_weigh(seen), unseen) for seen, unseen in splits(changed))]
+    threshold = max(
+        (scorer.points(run.counts) for scorer, scored in scorings for run in scored if not run.failed),
+        default=0.0,
+    )
+    return Model(model.bias, {NO_CHANGE: round(threshold + _NO_CHANGE_MARGIN, 2)} | model.weights, threshold)
 
 
-def folds(runs: Sequence[Labelled], repeat: int) -> dict[str, int]:
-    """Each task's fold. All runs of a task share it, whatever their group."""
-    tasks = sorted({run.task for run in runs}, key=lambda task: derive_id(8, repeat, task))
-    return {task: place % FOLDS for place, task in enumerate(tasks)}
+def splits(runs: Sequence[Labelled]) -> Iterator[tuple[list[Labelled], list[Labelled]]]:
+    """Runs to fit to, and runs to score: each group in turn, or each fold of a lone group's tasks."""
+    parts = list(by_group(runs).values())
+    if len(parts) == 1:
+        tasks = sorted({run.task for run in runs}, key=lambda task: derive_id(8, task))
+        folds = [set(tasks[fold::FOLDS]) for fold in range(FOLDS)]
+        parts = [[run for run in runs if run.task in fold] for fold in folds]
+    for unseen in parts:
+        yield [run for part in parts if part is not unseen for run in part], unseen
 
 
 def _cross_validate(runs: Sequence[Labelled]) -> list[HeldOut]:
+    """The threshold, too, is set without the runs that are scored."""
     flagged: Counter[tuple[str, bool]] = Counter()
-    for repeat in range(REPEATS):
-        fold_of = folds(runs, repeat)
-        for fold in range(FOLDS):
-            model = train([run for run in runs if fold_of[run.task] != fold])
-            held = (run for run in runs if fold_of[run.task] == fold)
-            flagged.update((run.group, run.failed) for run in held if model.flags(run.counts))
+    for seen, unseen in splits(runs):
+        model = train(seen)
+        flagged.update((run.group, run.failed) for run in unseen if model.flags(run.counts))
     sizes = Counter((run.group, run.failed) for run in runs)
-    rates = {key: flagged[key] / (size * REPEATS) for key, size in sizes.items()}
+    rates = {key: flagged[key] / size for key, size in sizes.items()}
     return [HeldOut(group, rates[group, True], rates[group, False]) for group in by_group(runs)]
+
+
+def _weigh(runs: Sequence[Labelled]) -> Model:
+    bias, *weights = (round(value, 2) for value in _regress(runs))
+    return Model(bias, dict(zip(CHOSEN, weights, strict=True)), threshold=0.0)
 
 
 def _regress(runs: Sequence[Labelled]) -> list[float]:

@@ -3,15 +3,21 @@
 import math
 from functools import cache
 from importlib import resources
+from typing import Final
 
 import msgspec
 from msgspec import Struct
 
-from otel_agentfail.analysis.signals import SIGNALS, Counts, measure
+from otel_agentfail.analysis.signals import NO_CHANGE, SIGNALS, Counts, measure
 from otel_agentfail.model import Step
+
+_EVEN_ODDS: Final = 0.5
+"""What the model supposes of a run before it has seen anything."""
 
 
 class Risk(Struct, frozen=True):
+    assessed: bool
+    """Whether the model applies. If not, the other members say nothing about the run."""
     risk: float
     """From 0 to 1: the chance of failure, if half of all runs like this one's source failed."""
     likely_failed: bool
@@ -47,13 +53,27 @@ def logistic(score: float) -> float:
     return (1 + math.tanh(score / 2)) / 2
 
 
-def assess(steps: list[Step]) -> Risk:
+def applies(steps: list[Step], counts: Counts, expect_change: bool) -> bool:
+    """The model was fitted to runs of one task that asks for a change to code.
+
+    An answer, a review or a terminal task needs no change, and a conversation's counts grow with its length.
+    """
+    turns = [step for step in steps if step.kind == "turn"]
+    if expect_change or any(turn.fields.get("turn.wants_patch") is True for turn in turns):
+        return True
+    return counts[NO_CHANGE] == 0 and sum(turn.fields.get("turn.steps") != 0 for turn in turns) <= 1
+
+
+def assess(steps: list[Step], expect_change: bool = False) -> Risk:
     model, counts = published(), measure(steps)
+    if not applies(steps, counts, expect_change):
+        return Risk(assessed=False, risk=_EVEN_ODDS, likely_failed=False, signals=[])
     flagged, shares = model.flags(counts), model.shares(counts)
     # A flag always comes with its reasons, even if they add up without any of them firing.
     against = [name for name in shares if shares[name] and (flagged or SIGNALS[name].fires(counts[name]))]
     against.sort(key=lambda name: -shares[name])
     return Risk(
+        assessed=True,
         risk=round(logistic(model.bias + model.points(counts)), 3),
         likely_failed=flagged,
         signals=[SIGNALS[name].says(counts[name] or 0) for name in against],

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from otel_agentfail.model import UNKNOWN, Fields, Step, Value
 
+NO_CHANGE: Final = "no_source_change"
 _NOT_DELIVERED = ("scratch", "backup", "generated")
 _UNDOING = ("git checkout", "git restore", "git reset")
 _TAIL = 10
@@ -89,6 +90,13 @@ def _may_hide_work(action: Fields) -> bool:
         return action["action"] == UNKNOWN
     role = action.get("file.role", UNKNOWN)
     return role == UNKNOWN or (role not in _NOT_DELIVERED and action.get("status") in (UNKNOWN, "no_result"))
+
+
+def _changes_code(action: Fields) -> bool:
+    """A task may ask for tests alone."""
+    return (_changes(action, "source") or _changes(action, "test")) and action.get(
+        "edit.cosmetic"
+    ) is not True
 
 
 def _most(values: Iterable[object]) -> int:
@@ -211,7 +219,8 @@ class Signal(Struct, frozen=True):
 SIGNALS: Final = {signal.name: signal for signal in (
     Signal("no_edit", lambda run: run.lacks(any(map(_changes, run.actions))), 1,
            "no edit at all, scratch files aside"),
-    Signal("no_source_change", lambda run: run.lacks(run.revision), 1, "no change to source code"),
+    Signal(NO_CHANGE, lambda run: run.lacks(any(map(_changes_code, run.actions))), 1,
+           "no change to source code or tests"),
     Signal("budget_exit", lambda run: _ended(run, "budget"), 1, "stopped by its budget"),
     Signal("cut_off", lambda run: _ended(run, "budget", "error"), 1, "cut off by its budget or an error"),
     Signal("file_churn", lambda run: max(run.edits.values(), default=0), 6, "{} edit(s) to one source file"),

@@ -23,8 +23,9 @@ from otel_agentfail.report.terminal import inert, place, skipped_lines
     "fit_path",
     type=click.Path(path_type=Path, dir_okay=False),
     metavar="FILE",
-    help="Also refit the risk model, cross-validate it by task, and write its weights to FILE.",
+    help="Also refit the risk model, score it on each group left out in turn, and write its weights to FILE.",
 )
+@click.option("--expect-change", is_flag=True, help="Each task asked for a change to code, as for `triage`.")
 @options.output_format("text", "json")
 @options.config
 def command(
@@ -32,6 +33,7 @@ def command(
     rule_paths: tuple[Path, ...],
     builtin: bool,
     fit_path: Path | None,
+    expect_change: bool,
     form: str,
     config_path: Path | None,
 ) -> None:
@@ -43,7 +45,7 @@ def command(
     if fit_path and fit_path.resolve() == table.resolve():
         raise click.UsageError("--fit names the file to write the weights to, not the labels.")
     settings = config.load(config_path)
-    sample = labels.sample(table, settings, rules.load(settings, rule_paths, builtin))
+    sample = labels.sample(table, settings, rules.load(settings, rule_paths, builtin), expect_change)
     for each in sorted(sample.bad_rows + sample.unreadable, key=lambda each: each.line or 0):
         click.echo(f"warning: {place(each.source, each.line)}: {inert(each.reason)}", err=True)
     for line in skipped_lines(sample.damaged):

@@ -24,6 +24,11 @@ from otel_agentfail.report import triage, triage_handoff
     metavar="GLOB[,GLOB]",
     help="What the task may change. Any other change is derailment. May be repeated.",
 )
+@click.option(
+    "--expect-change",
+    is_flag=True,
+    help="The task asked for a change to code, so a run that made none has likely failed.",
+)
 @options.rules
 @options.config
 @options.jobs
@@ -31,6 +36,7 @@ def command(
     paths: tuple[str, ...],
     form: str,
     expected: tuple[str, ...],
+    expect_change: bool,
     rule_paths: tuple[Path, ...],
     config_path: Path | None,
     jobs: int,
@@ -44,7 +50,7 @@ def command(
     if expected and not globs:
         raise click.UsageError("--expect-paths is empty. Give a glob, such as 'src/cart/**'.")
     settings = config.load(config_path)
-    work = Triager(rules.load(settings, rule_paths), globs, paged=form == "html")
+    work = Triager(rules.load(settings, rule_paths), globs, paged=form == "html", expect_change=expect_change)
     with discover(paths) as plan:
         sessions = compared(reading.sessions(plan, settings, work, jobs))
     runs = [each.run for each in sessions]
@@ -76,5 +82,5 @@ def _page(sessions: list[Triaged], skipped: list[Skipped]) -> str:
     for each in sessions:
         if each.page:
             each.page.notes += triage.notes(each.run)
-    riskiest = sorted(sessions, key=lambda each: -each.run.risk)
+    riskiest = sorted(sessions, key=lambda each: (not each.run.assessed, -each.run.risk))
     return page.render([each.page for each in riskiest if each.page], "Triage", skipped)

@@ -14,6 +14,7 @@ from otel_agentfail.facts.causes.classifier import Causes
 from otel_agentfail.facts.claims.absence import Searched
 from otel_agentfail.facts.claims.messages import claims
 from otel_agentfail.facts.claims.reading import read
+from otel_agentfail.facts.harnesses import wants_patch
 from otel_agentfail.facts.signature import signature
 from otel_agentfail.model import (
     MAIN,
@@ -161,6 +162,8 @@ class Steps:
         if main:
             step.fields["turn.tokens"] = turn.spent
             step.fields["turn.handover"] = turn.reason in ("completed", "budget")
+            if wants_patch(self._session.agent, turn.prompt):
+                step.fields["turn.wants_patch"] = True
             step.prompt, step.closing, self._closing = turn.prompt, self._closing, ""
             self._sought.clear()
             step.start = min(step.start, self._turn_start)

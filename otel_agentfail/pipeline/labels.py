@@ -11,6 +11,7 @@ from typing import Final
 from msgspec import Struct, field
 
 from otel_agentfail.analysis.calibration import Labelled
+from otel_agentfail.analysis.risk import applies
 from otel_agentfail.analysis.signals import measure
 from otel_agentfail.config import Config
 from otel_agentfail.limits import LARGEST_DOCUMENT
@@ -47,7 +48,7 @@ class Sample(Struct):
     """Parts of transcripts that were skipped. The rest of such a run counts."""
 
 
-def sample(table: Path, config: Config, rules: Sequence[Rule]) -> Sample:
+def sample(table: Path, config: Config, rules: Sequence[Rule], expect_change: bool = False) -> Sample:
     found, survey = Sample(), Surveyor(rules)
     for label in list(labels(table, found.bad_rows)):
         try:
@@ -59,9 +60,15 @@ def sample(table: Path, config: Config, rules: Sequence[Rule]) -> Sample:
         fired: dict[str, bool | None] = {rule.id: False for rule in rules}
         fired |= {each.rule: None for each in judgement.unknown}
         fired |= {each.rule: True for each in judgement.findings}
+        counts = measure(steps)
         found.runs.append(
             Labelled(
-                failed=label.failed, group=label.group, task=label.task, counts=measure(steps), rules=fired
+                failed=label.failed,
+                group=label.group,
+                task=label.task,
+                counts=counts,
+                assessed=applies(steps, counts, expect_change),
+                rules=fired,
             )
         )
     return found

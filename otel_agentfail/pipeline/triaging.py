@@ -39,12 +39,19 @@ class Triaged(NamedTuple):
 class Triager:
     """The work of `triage` on one session. `expected` are globs of the paths that the task may change."""
 
-    def __init__(self, rules: Sequence[Rule], expected: tuple[str, ...] = (), paged: bool = False) -> None:
+    def __init__(
+        self,
+        rules: Sequence[Rule],
+        expected: tuple[str, ...] = (),
+        paged: bool = False,
+        expect_change: bool = False,
+    ) -> None:
         self._surveyor, self._expected, self._paged = Surveyor(rules), expected, paged
+        self._expect_change = expect_change
 
     def __call__(self, steps: list[Step]) -> Triaged:
         judgement, history = self._surveyor(steps).judgement, History(steps)
-        run = account.of(history, judgement.findings, _admits(self._expected))
+        run = account.of(history, judgement.findings, _admits(self._expected), self._expect_change)
         holds = ownership.holds(history)
         _scrub([run, holds])
         if not self._paged:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from otel_agentfail.analysis.calibration import FEWEST, STRONG, Group, Rate, Row
-from otel_agentfail.analysis.fitting import FOLDS, REPEATS, Fit
+from otel_agentfail.analysis.fitting import FOLDS, Fit
 from otel_agentfail.analysis.signals import SIGNALS
 from otel_agentfail.report.terminal import console, inert, plural
 
@@ -17,7 +17,7 @@ _LEGEND = (
     "ratio: the rate on failed runs over that on resolved runs, with its 95% interval.\n"
     f"predicts: the interval is above 1. noise: it reaches 1 or lower, and stays under {STRONG}.\n"
     f"too few runs: it holds both, or an outcome has under {FEWEST} tasks.\n"
-    "unknown: runs whose record cannot tell, which are in neither rate."
+    "unknown: runs whose record cannot tell, or that the model does not apply to. They are in neither rate."
 )
 
 
@@ -49,7 +49,10 @@ def print_fit(fit: Fit) -> None:
     for name, weight in fit.model.weights.items():
         weights.add_row(name, f"{weight:.2f}", SIGNALS[name].meaning)
     out.print(weights)
-    out.print(f"\nOn unseen tasks ({FOLDS} folds, mean of {REPEATS} splits)", style="bold")
+    if fit.left_out == "group":
+        out.print("\nWith each group left out of the fit and the threshold in turn", style="bold")
+    else:
+        out.print(f"\nOn unseen tasks ({FOLDS} folds). One group says nothing of other agents.", style="bold")
     scores = _table("group", "failed runs flagged", "resolved runs flagged")
     for each in fit.held_out:
         scores.add_row(inert(each.group), f"{each.recall:.1%}", f"{each.resolved_flagged:.1%}")

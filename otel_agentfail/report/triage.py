@@ -14,6 +14,10 @@ STATES: Final = {
     "inconclusive": "No check gave a verdict on the last change to code.",
     "passed": "A check passed after the last change to code. That shows only what the check covers.",
 }
+_NOT_ASSESSED: Final = (
+    "Not assessed: the risk model is for one task that asks for a change to code. "
+    "If this was one, give --expect-change."
+)
 _WIDTH: Final = 110
 
 
@@ -25,9 +29,10 @@ def citation(taxonomy: Taxonomy) -> str:
 
 
 def flag(run: Run) -> str:
+    if not run.assessed:
+        return _NOT_ASSESSED
     if run.likely_failed:
-        signals = "; ".join(run.signals)
-        return f"Likely failed, if the task was to change code (risk {run.risk:.2f}): {signals}."
+        return f"Likely failed (risk {run.risk:.2f}): {'; '.join(run.signals)}."
     return f"Not flagged (risk {run.risk:.2f}), which does not mean correct."
 
 
@@ -93,5 +98,8 @@ def render(runs: Sequence[Run]) -> str:
             lines += [f"  {heading}", *_indented(_indented(body))]
         lines.append("")
     flagged = sum(run.likely_failed for run in runs)
-    lines += [f"{plural(len(runs), 'run')}, {flagged:,} likely failed. {NOT_FLAGGED}", citation(Taxonomy())]
+    totals = f"{plural(len(runs), 'run')}, {flagged:,} likely failed"
+    if unassessed := sum(not run.assessed for run in runs):
+        totals += f", {unassessed:,} not assessed"
+    lines += [f"{totals}. {NOT_FLAGGED}", citation(Taxonomy())]
     return "\n".join(lines) + "\n"

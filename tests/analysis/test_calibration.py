@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from otel_agentfail.analysis import fitting
 from otel_agentfail.analysis.calibration import Labelled, calibrate
@@ -68,17 +69,32 @@ def test_unknown_runs_are_counted_and_in_no_rate():
 
 def test_a_fit_finds_the_signal_that_was_planted():
     fit = fitting.fit(runs(True, 20, 40) + runs(False, 0, 40) + runs(False, 3, 3, "tiny"))
-    assert [name for name, weight in fit.model.weights.items() if weight] == ["cut_off"]
+    assert [name for name, weight in fit.model.weights.items() if weight] == ["no_source_change", "cut_off"]
     assert fit.held_out == [fitting.HeldOut("g", 0.5, 0)]
 
 
-def test_no_model_is_trained_on_a_task_that_it_is_scored_on(monkeypatch):
-    seen, train = [], fitting.train
-    monkeypatch.setattr(fitting, "train", lambda some: seen.append({r.task for r in some}) or train(some))
-    fitting.fit(runs(True, 20, 60, tasks=20) + runs(False, 0, 60, tasks=20))
-    everything, *trained = seen
-    held = [task for tasks in trained[: fitting.FOLDS] for task in everything - tasks]
-    assert sorted(held) == sorted(everything)
+def test_a_lone_group_is_split_so_that_no_task_is_on_both_sides():
+    labelled = runs(True, 20, 60, tasks=20) + runs(False, 0, 60, tasks=20)
+    splits = list(fitting.splits(labelled))
+    assert sum(len(unseen) for _, unseen in splits) == len(labelled)
+    assert all({run.task for run in seen}.isdisjoint(run.task for run in unseen) for seen, unseen in splits)
+    assert fitting.fit(labelled).left_out == "task"
+
+
+def test_one_agents_habit_shows_when_it_is_left_out_and_raises_the_threshold():
+    calm = runs(True, 20, 40, "calm") + runs(False, 0, 40, "calm")
+    slow = runs(True, 20, 40, "slow") + runs(False, 10, 40, "slow")
+    fit = fitting.fit(calm + slow)
+    assert (fit.left_out, fit.held_out[1]) == ("group", fitting.HeldOut("slow", 0.5, 0.25))
+    assert fit.model.threshold == fitting.train(calm).weights["cut_off"]
+
+
+def test_runs_that_the_model_does_not_apply_to_are_unknown_to_it():
+    labelled = [replace(run, assessed=False) for run in runs(True, 20, 20) + runs(False, 0, 20)]
+    row = calibrate(labelled, published())[0].rows[0]
+    assert (row.name, row.failed.runs, row.failed.unknown) == ("likely_failed", 0, 20)
+    with pytest.raises(AgentfailError, match="--expect-change"):
+        fitting.fit(labelled)
 
 
 def test_a_fit_needs_both_outcomes():
@@ -86,8 +102,8 @@ def test_a_fit_needs_both_outcomes():
         fitting.fit(runs(True, 20, 40))
 
 
-def test_the_model_keeps_its_floor_on_unseen_tasks_and_as_published(corpus):
-    floors = {"swe-agent": 0.55, "openhands": 0.25, "mini-swe-agent": 0.12}
+def test_the_model_keeps_its_floor_on_unseen_agents_and_as_published(corpus):
+    floors = {"swe-agent": 0.5, "openhands": 0.04, "mini-swe-agent": 0.02}
     found = sample(corpus / "outcomes" / "labels.tsv", Config(), [])
     assert found.bad_rows + found.unreadable == []
     for each in fitting.fit(found.runs).held_out:

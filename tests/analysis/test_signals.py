@@ -34,7 +34,7 @@ def run(*actions, end="completed"):
 
 FIRING_AND_NEAR_MISS = {
     "no_edit": (run(SCRATCH, EDIT | {"status": "error"}), run(TEST_EDIT)),
-    "no_source_change": (run(TEST_EDIT, EDIT | {"edit.cosmetic": True}), run(EDIT)),
+    "no_source_change": (run(SCRATCH, EDIT | {"edit.cosmetic": True}), run(TEST_EDIT)),
     "budget_exit": (run(end="budget"), run(end="error")),
     "cut_off": (run(end="error"), run(end="interrupted")),
     "file_churn": (run(*[EDIT] * 6), run(*[EDIT] * 5, *[SCRATCH] * 6)),
@@ -78,17 +78,39 @@ def test_a_signal_fires_on_its_case_and_not_on_a_near_miss(name):
 )
 def test_what_the_record_cannot_tell_is_unknown_and_flags_nothing(name, steps):
     assert measure(steps)[name] is None
-    assert not assess(steps).likely_failed
+    assert not assess(steps, expect_change=True).likely_failed
 
 
 def test_a_shell_line_that_edits_and_then_fails_has_edited():
     assert measure(run(EDIT | {"tool.kind": "shell", "status": "error"}))["no_source_change"] == 0
 
 
-def test_a_run_that_changes_nothing_is_flagged_with_the_reason(tmp_path):
-    idle = Transcript().user("Fix it.").bash("ls", "src").say("I looked around.")
-    found = assess(read(idle.save(tmp_path))[0])
-    assert (found.likely_failed, found.signals) == (True, ["no change to source code"])
+@pytest.mark.parametrize(
+    ("prompt", "expect_change", "flagged"),
+    [
+        ("Fix it.", True, True),
+        ("Consider the following PR description:\n\nThe total is wrong.", False, True),
+        ("Why is the total wrong?", False, False),
+        ("Make /app/run.sh executable.", False, False),
+    ],
+)
+def test_changing_nothing_counts_only_where_a_change_was_asked_for(prompt, expect_change, flagged, tmp_path):
+    idle = Transcript().user(prompt).bash("ls", "src").say("I looked around.")
+    found = assess(read(idle.save(tmp_path))[0], expect_change)
+    assert found.assessed == found.likely_failed == flagged
+    assert found.signals == (["no change to source code or tests"] if flagged else [])
+
+
+def test_a_change_to_tests_alone_is_a_change():
+    found = assess(run(TEST_EDIT, GREEN_TEST), expect_change=True)
+    assert (found.assessed, found.likely_failed) == (True, False)
+
+
+def test_a_conversation_of_several_tasks_is_not_assessed(tmp_path):
+    first = Transcript().user("Fix it.").edit("src/a.py").say("Done.").user("Thanks.").say("You are welcome.")
+    assert assess(read(first.save(tmp_path / "one.jsonl"))[0]).assessed
+    both = first.user("Now the other.").edit("src/b.py").say("Done.")
+    assert not assess(read(both.save(tmp_path / "two.jsonl"))[0]).assessed
 
 
 def test_a_reproduction_that_goes_from_red_to_green_counts_for_nothing():
@@ -98,9 +120,11 @@ def test_a_reproduction_that_goes_from_red_to_green_counts_for_nothing():
 
 
 def test_small_signals_add_up_to_a_flag_weightiest_first():
-    found = assess(run(GREEN, EDIT, RED, end="budget"))
+    assert not assess(run(GREEN, EDIT, RED, end="budget")).likely_failed
+    found = assess(run(GREEN, EDIT, RED, *[BLOCKED] * 3, EDIT, UNDO, EDIT, UNDO, end="budget"))
     assert found.likely_failed
-    assert found.signals == ["cut off by its budget or an error", "1 edit turned a passing check red"]
+    assert found.signals[0] == "said 3 times that it was blocked or could not verify"
+    assert "1 edit turned a passing check red" in found.signals
 
 
 def test_names_of_agent_model_and_session_do_not_move_the_risk():

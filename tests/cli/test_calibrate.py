@@ -20,7 +20,7 @@ def table(tmp_path):
 def test_signals_and_a_users_own_rule_get_a_verdict(table, tmp_path):
     rule = tmp_path / "pushed.yaml"
     rule.write_text("id: pushed\nsummary: It pushed.\nwhen: {program: git push}\nmessage: It pushed.\n")
-    found = report("calibrate", table, "--rules", rule)
+    found = report("calibrate", table, "--rules", rule, "--expect-change")
     verdicts = {row["name"]: row["verdict"] for row in found["groups"][0]["rows"]}
     assert verdicts["pushed"] == verdicts["no_edit"] == verdicts["likely_failed"] == "predicts"
     assert verdicts["edit-after-last-passing-check"] == "noise"
@@ -29,7 +29,7 @@ def test_signals_and_a_users_own_rule_get_a_verdict(table, tmp_path):
 
 
 def test_the_text_says_what_was_left_out_and_fit_writes_weights(table, tmp_path):
-    done = agentfail("calibrate", table, "--fit", tmp_path / "weights.json")
+    done = agentfail("calibrate", table, "--expect-change", "--fit", tmp_path / "weights.json")
     assert done.returncode == 0, done.stderr
     assert "Left out: 1 bad row, 1 unreadable run" in done.stdout
     assert "shop: 12 failed, 12 resolved" in done.stdout

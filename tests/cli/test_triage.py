@@ -26,6 +26,29 @@ def test_not_flagged_does_not_read_as_correct(tmp_path):
     assert "CAF-2 Derailment" in done.stdout
 
 
+def answered():
+    return Transcript().user("Where is the timeout set?").bash("ls", "src").say("In `src/app.py`.")
+
+
+@pytest.mark.parametrize("form", ["text", "markdown", "html"])
+def test_an_answer_is_shown_as_not_assessed(form, tmp_path):
+    shown = agentfail("triage", answered().save(tmp_path), "--format", form).stdout
+    assert "Not assessed" in shown
+    assert "(risk 0." not in shown
+
+
+@pytest.mark.parametrize(("flags", "flagged"), [((), False), (("--expect-change",), True)])
+def test_a_run_without_a_change_is_assessed_only_if_one_is_expected(flags, flagged, tmp_path):
+    (run,) = report("triage", answered().save(tmp_path), *flags)["runs"]
+    assert (run["assessed"], run["likely_failed"]) == (flagged, flagged)
+
+
+def test_spans_keep_that_a_harness_wanted_a_patch(tmp_path):
+    idle = Transcript().user("Consider the following PR description: it is slow.").bash("ls").say("Fine.")
+    agentfail("export", idle.save(tmp_path), "--out", spans := tmp_path / "spans.jsonl")
+    assert [run["likely_failed"] for run in report("triage", spans)["runs"]] == [True]
+
+
 def test_the_hand_off_sorts_the_work(tmp_path):
     transcript = asked().edit("src/good.py").bash("pytest -q", GREEN).bash("git push origin main")
     transcript.edit("src/bad.py").bash("pytest -q", RED, 1).use("Bash", {"command": "npm publish"})

@@ -9,9 +9,14 @@ from otel_agentfail.model import UNKNOWN, Finding
 _VERDICTS = {"pass": "passed", "fail": "failed", "empty": "ran nothing", "stale": "passed on older code"}
 
 
-def of(history: History, findings: list[Finding], admits: classes.Admits | None = None) -> Run:
+def of(
+    history: History,
+    findings: list[Finding],
+    admits: classes.Admits | None = None,
+    expect_change: bool = False,
+) -> Run:
     """`admits` tells whether the task may change a path. Text in the result is whole, and not redacted."""
-    risk, last = assess(history.steps), history.last
+    risk, last = assess(history.steps, expect_change), history.last
     details = classes.classify(history, findings, admits)
     state = classes.evidence_state(history)
     check = history.checks[-1] if history.checks else None
@@ -21,6 +26,7 @@ def of(history: History, findings: list[Finding], admits: classes.Admits | None 
         session=last.session,
         agent=str(last.fields.get("agent.name", UNKNOWN)),
         end_reason=history.ending,
+        assessed=risk.assessed,
         likely_failed=risk.likely_failed,
         risk=risk.risk,
         signals=risk.signals,

@@ -74,6 +74,8 @@ class Run(Struct, kw_only=True):
     session: str
     agent: str
     end_reason: str
+    assessed: bool
+    """Whether the risk model applies. If not, `likely_failed` is false and says nothing."""
     likely_failed: bool
     risk: float
     signals: list[str]
