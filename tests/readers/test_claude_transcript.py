@@ -306,3 +306,11 @@ def test_a_prompt_that_comes_before_the_agent_has_stopped_cuts_its_turn_short(tm
         ("interrupted",),
         ("completed",),
     ]
+
+
+@pytest.mark.parametrize(("error", "reason"), [(False, "completed"), (True, "incomplete")])
+def test_a_run_that_hands_in_structured_output_is_complete(tmp_path, error, reason):
+    session = Transcript()
+    session.user("List the risks")
+    session.call("StructuredOutput", {"risks": []}, "Provided", error=error)
+    assert [turn.fields["end.reason"] for turn in turns(session.save(tmp_path / "a.jsonl"))] == [reason]

@@ -16,6 +16,8 @@ from otel_agentfail.readers.tools import argument
 
 _CONVERSATION = ("user", "assistant")
 _BOOKKEEPING = {"summary": "leafUuid", "file-history-snapshot": "snapshot"}
+_FINAL_ANSWER = "StructuredOutput"
+"""A run that was given a JSON schema hands in its answer with this tool, and need say nothing after it."""
 _SENT_BACK = "Stop hook feedback:"
 _NO_PROMPT = ("<local-command-", "<bash-input>", "<bash-stdout>", _SENT_BACK, "Caveat: The mess")
 _FAULTS = {f'"{INJECTED}{kind}"'.encode(): kind for kind in get_args(FaultKind)}
@@ -256,6 +258,8 @@ class ClaudeTranscript(Reader[Record]):
         if call.background:
             self._background.launch(task, call)
         self.timeline.finish(call)
+        if call.tool == _FINAL_ANSWER and call.status == "ok":
+            self.timeline.stop("completed", agent_id, "perhaps")
         self._background.observe(call, details)
 
     def _restore_output(self, call: Call, details: Details, at: Place) -> None:
