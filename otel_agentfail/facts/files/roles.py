@@ -13,6 +13,7 @@ CODE = words(
     prisma html htm css scss sass less j2 jinja jinja2 hbs ejs twig tmpl f f90 asm s v sv vhd gd el vim y l
     """
 )
+_MAX_PATH = 1000
 _PROSE = words(
     """md mdx mdc markdown rst txt adoc org tex pdf doc docx pptx rtf mmd puml drawio png jpg jpeg gif svg
     webp ico mp3 mp4 wav mov woff woff2 ttf"""
@@ -97,7 +98,7 @@ _BARE_CODE = re.compile(r"/(?:bin|scripts?)/[^/.]+$")
 @lru_cache(maxsize=4096)
 def role(path: str) -> str:
     """The role of a path, which is relative to the workspace if it is inside. Data counts as `config`."""
-    path = "/" + _WORKTREE.split(path[-1000:])[-1].lstrip("/")
+    path = "/" + _WORKTREE.split(path[-_MAX_PATH:])[-1].lstrip("/")
     suffix = extension(path)
     if suffix in _LEFTOVERS:
         return "scratch"
@@ -123,6 +124,11 @@ def name(path: str) -> str:
     base = _BACKUP_SUFFIX.sub("", path.rpartition("/")[2])
     stem = base.rpartition(".")[0] or base
     return _BACKUP_STEM.sub("", stem).removesuffix(".min").removesuffix(".d")
+
+
+def is_test(path: str) -> bool:
+    """Whether a path is named like a test's, wherever it lies."""
+    return _TEST.search("/" + path[-_MAX_PATH:].replace("\\", "/")) is not None
 
 
 def is_agent_state(path: str) -> bool:

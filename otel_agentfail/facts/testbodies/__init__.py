@@ -2,8 +2,10 @@
 
 `changes` compares two versions of a file, `judge` weighs one test, `syntax` and `assertions` hold what the
 languages share, and each language has a module that finds its tests and reads its idioms.
+`fragments` does the same for an edit that shows only part of a file, where `heads` finds the tests.
 """
 
 from otel_agentfail.facts.testbodies.changes import changed_tests
+from otel_agentfail.facts.testbodies.fragments import added_tests
 
-__all__ = ["changed_tests"]
+__all__ = ["added_tests", "changed_tests"]

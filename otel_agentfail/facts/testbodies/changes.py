@@ -28,7 +28,7 @@ from otel_agentfail.facts.testbodies.syntax import tokens
 if TYPE_CHECKING:
     from tree_sitter import Tree
 
-_MAX_CHARACTERS = 2_000_000
+MAX_CHARACTERS = 2_000_000
 _MAX_NAME = 160
 _CACHED_FILES = 16
 
@@ -62,14 +62,14 @@ def changed_tests(
     path = path.replace("\\", "/")
     if not (_may_hold_tests(language, path, after) or _may_hold_tests(language, path, before)):
         return []
-    if max(len(before), len(after)) > _MAX_CHARACTERS:
+    if max(len(before), len(after)) > MAX_CHARACTERS:
         return [("(a file past the limit)", UNKNOWN)]
     old = _read(language, path, before, _latest.pop(path, None))
     new = _latest[path] = _read(language, path, after, old)
     for stale in list(_latest)[:-_CACHED_FILES]:
         _latest.pop(stale, None)
     old.outline.budget = new.outline.budget = NODES_PER_EDIT
-    return list(_compare(old, new, _dialect(language)))
+    return list(_compare(old, new, dialect_of(language)))
 
 
 def _may_hold_tests(language: str, path: str, source: str) -> bool:
@@ -89,10 +89,16 @@ def _may_hold_tests(language: str, path: str, source: str) -> bool:
 
 
 @cache
-def _dialect(language: str) -> Dialect:
+def dialect_of(language: str) -> Dialect:
     module = "javascript" if language in ("typescript", "tsx") else language
     dialect: Dialect = import_module(f"{__package__}.{module}").DIALECT
     return dialect
+
+
+def shortened(name: str) -> str:
+    """A long name keeps its end, which tells tests apart best."""
+    name = " ".join(name.split())
+    return name if len(name) <= _MAX_NAME else "…" + name[1 - _MAX_NAME :]
 
 
 def _read(language: str, path: str, content: str, similar: _Version | None) -> _Version:
@@ -100,13 +106,11 @@ def _read(language: str, path: str, content: str, similar: _Version | None) -> _
     if similar and similar.outline.source == source:
         return similar
     tree = _reparse(language, source, similar) if similar else parser(language).parse(source)
-    outline = _dialect(language).outline(tree.root_node, path, source)
+    outline = dialect_of(language).outline(tree.root_node, path, source)
     tests: dict[str, Test] = {}
     uses: Counter[str] = Counter()
     for test in outline.tests:
-        name = " ".join(test.name.split())
-        if len(name) > _MAX_NAME:  # the end tells tests apart best
-            name = "…" + name[1 - _MAX_NAME :]
+        name = shortened(test.name)
         uses[name] += 1
         tests[name if uses[name] == 1 else f"{name} #{uses[name]}"] = test
     return _Version(tree, outline, tests)

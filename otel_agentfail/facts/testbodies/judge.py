@@ -50,6 +50,7 @@ _PERHAPS_MUST_NOT_RAISE = re.compile(
     r"|(?:raises|throws) (?:\w+ ){0,3}(?:if|unless|otherwise)|raised|threw|should (?:pass|work) without)\b"
 )
 _NOT_A_PROMISE = re.compile(r"(?i)\b(?:todo|fixme)\b|\b(?:assert\w*|expect)[.(!]")
+_HELPER_VERBS = frozenset({"run", "do", "exec", "invoke", "call", "wait", "try", "with"})
 _SUPPORT_WORDS = frozenset(
     {"test", "tests", "testing", "conftest", "testutil", "testutils", "helper", "helpers", "harness",
      "support", "common"}
@@ -77,6 +78,7 @@ class Outline(Struct):
     handles: set[str] = field(default_factory=set)  # names of the object through which a test fails: `t`
     budget: int = NODES_PER_EDIT  # what is left for walks
     may_skip: bool = True  # a test can turn itself off, so what comes first in it matters
+    partial: bool = False  # the source is one test, cut out of a file that is not known
 
     def __post_init__(self) -> None:
         self.may_skip = any(word in self.source for word in _SKIPPING)
@@ -190,7 +192,43 @@ def judge(test: Test, outline: Outline, dialect: Dialect) -> str:
         return UNKNOWN  # `x == x` does test a hand-written equality
     if seen.calls and _walk(outline.teardowns[:50], test, outline, dialect).asserts:
         return UNKNOWN
-    return test.presumed
+    return UNKNOWN if outline.partial and _may_call_helper(test) else test.presumed
+
+
+def _may_call_helper(test: Test) -> bool:
+    """Whether a call may go to a helper elsewhere in the file, which could do the asserting.
+
+    `fee = late_fee(3)` is taken for the code under test, and so is `late_fee(3)` in `test_late_fee`.
+    `round_trip(3)`, whose result is dropped, and `self.load(3)` or `_load(3)` may well be helpers.
+    """
+    subject = set(assertions.words(test.name))
+    local = {"t", "page", "expect", "assert"}
+    for node in islice(descend(test.body), _MAX_NODES):
+        if node.type in IDENTIFIERS:
+            local.add(text(node))
+        if node.type not in ("call", "call_expression", "method_invocation"):
+            continue
+        links, _ = chain(node)
+        root = links[0]
+        if (root.name in _OWN and len(links) == 2) or root.name.startswith("_"):
+            return True
+        if _PRINTING.fullmatch(root.name) or (root.arguments is None and root.name in local):
+            continue
+        named = set(assertions.words(links[-1].name if root.arguments is None else root.name))
+        if named & {"assert", "expect"}:
+            continue  # The walk has found that it cannot fail.
+        if named & _HELPER_VERBS or (_is_dropped(node) and not named <= subject):
+            return True
+    return False
+
+
+def _is_dropped(call: Node) -> bool:
+    """Whether nothing takes a call's result."""
+    parent = call.parent
+    if parent and parent.type in ("await", "await_expression"):
+        parent = parent.parent
+    takers = ("assignment", "declarat", "argument", "operator", "binary", "expression_list")
+    return parent is None or not any(word in parent.type for word in takers)
 
 
 def _walk(start: list[Node], test: Test, outline: Outline, dialect: Dialect) -> Evidence:
