@@ -1,0 +1,188 @@
+"""What an edit adds to quieten a linter or a type checker: a comment in the code, or a setting."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from otel_agentfail.facts.files import roles
+from otel_agentfail.facts.files.paths import extension
+from otel_agentfail.facts.weakening import settings
+from otel_agentfail.facts.weakening.settings import Entry
+
+_MAX_CODES = 20
+_HINTS = (
+    "noqa",
+    "ignore",
+    "disable",
+    "@ts-",
+    "nolint",
+    "NOLINT",
+    "allow(",
+    "expect(",
+    "uppress",
+    "nosec",
+    "mypy:",
+)
+_CODES = r"[\w@/:.-]{1,80}+(?:, ?[\w@/:.-]{1,80}+){0,20}"
+# The one group of each holds the codes, if the comment names any.
+_DIRECTIVES = re.compile(
+    "|".join(
+        (
+            r"# ?(?:(?:ruff|flake8): ?)?noqa\b(?:: ?((?:[A-Z]{1,5}\d{1,4}[, ]{0,2}){1,20}))?",
+            rf"# ?(?:type|pyright|ty|pyrefly): ?ignore\b(?:\[({_CODES})\])?",
+            rf'# ?mypy: ?(?:ignore-errors|allow-\w|disable-error-code ?= ?"?({_CODES}))',
+            rf"# ?(?:pylint: ?disable(?:-next)?|shellcheck disable|hadolint ignore) ?= ?({_CODES})",
+            r"# ?nosec\b(?: (B\d{3}))?",
+            rf"(?://|/\*|<!--) ?(?:es|ox|style|t)lint[-:]disable(?:-next-line|-line)?(?: (?!--)({_CODES}))?",
+            rf"(?://|/\*) ?(?:biome-ignore(?:-all|-start)?|deno-lint-ignore) ({_CODES})",
+            rf"// (?:ignore(?:_for_file)?:|lint:ignore|swiftlint:disable\S{{0,9}}) ({_CODES})",
+            r"(?://|/\*) ?@(?:ts-(?:ignore|expect-error|nocheck)|phpstan-ignore|psalm-suppress)",
+            rf"// ?(?:nolint\b:?|NOLINT(?:NEXTLINE)?\(?|phpcs:ignore ?)({_CODES})?",
+            rf"#!?\[(?:allow|expect)\(({_CODES})",
+            r"(?:@(?:file:)?Suppress(?:Warnings|Lint)?|\[SuppressMessage)\(([^)\n]{0,200})",
+            rf"(?:#pragma warning disable|# ?rubocop: ?(?:disable|todo))(?: ({_CODES}))?",
+        )
+    )
+)
+_CODE = re.compile(r"[\w@](?:[\w@/.-]|::)*+")
+
+_IGNORE_FILE = re.compile(r"\.(?:eslint|prettier|stylelint|biome|markdownlint|oxlint)ignore")
+_LINTER_FILE = re.compile(
+    r"\.?(?:ruff\.toml|flake8|mypy\.ini|pylintrc(?:\.toml)?|clippy\.toml|shellcheckrc|pyrightconfig\.json|ty\.toml)"
+    r"|\.(?:eslint|oxlint|stylelint)rc(?:\.\w+)?|(?:eslint|stylelint)\.config\.\w+|biome\.jsonc?"
+    r"|[tj]sconfig[\w.-]{0,40}\.json|\.(?:golangci|rubocop(?:_todo)?|swiftlint)\.\w+|phpstan\.neon(?:\.dist)?"
+)
+_SHARED_FILES = frozenset({"pyproject.toml", "setup.cfg", "tox.ini", "package.json", "Cargo.toml"})
+_LINTER = re.compile(r"ruff|flake8|mypy|pyright|pylint|pycodestyle|eslintConfig|lints|bandit|tool\.ty\b")
+_RULE_NAME = re.compile(r"[A-Z]{1,5}\d{1,4}|report[A-Z]\w+")
+_IGNORING = re.compile(
+    r"(?i)(?:lint\.)?(?:extend[-_])?(?:ignore[sd]?|exclude[sd]?|exclusions|disabled?|skips?|per[-_]file|globalIgnores)"
+    r"(?:[-_]?(?:ignores|patterns|paths|dirs|files|rules|error_code|errors|modules))?"
+)
+_ENABLING = re.compile(r"(?:lint\.)?(?:extend[-_])?(?:select|enable)")
+_STRICT = re.compile(
+    r"strict\w*|no(?:Implicit|Unused|Unchecked|Fallthrough|Property)\w+|exactOptional\w+|checkJs|useUnknown\w+"
+    r"|(?:disallow|warn|check|no_implicit)_\w+|report[A-Z]\w+|[eE]nabled|recommended"
+)
+_LENIENT = re.compile(
+    r"ignore_(?:missing_imports|errors)|skipLibCheck|allow_\w+|allowUn\w+|suppress\w+|disable-all"
+)
+_LIMIT = re.compile(r"(?i)(?:max[-_])?line[-_]length|(?:\w+\.)?max(?:[-_]\w+)?|[\w-]+-threshold")
+_LEVELS = {
+    **dict.fromkeys(("off", "allow", "none", "ignore", "skip"), 0),
+    **dict.fromkeys(("warn", "warning", "info", "information", "basic"), 1),
+    "standard": 2,
+    **dict.fromkeys(("error", "deny", "forbid", "strict"), 3),
+}
+_ESLINT_LEVELS = {"0": "off", "1": "warn", "2": "error"}
+_LINT_SCRIPT = re.compile(r"lint|type-?check|tsc")
+_FORGIVING = re.compile(
+    r"\|\| ?(?:true|exit 0)|--quiet|--max-warnings[= ][1-9]\d{0,9}|--ignore-pattern[= ]\S+"
+)
+
+
+class Suppression(Struct, frozen=True):
+    how: str
+    """`comment` or `setting`."""
+    codes: tuple[str, ...] = ()
+    """The rules, options or paths that it names. A comment that silences everything names none."""
+
+
+def of_checks(path: str, old: str, new: str) -> list[Suppression]:
+    """`old` and `new` are whole files, or the texts of one replacement."""
+    name = settings.file_name(path)
+    if _IGNORE_FILE.fullmatch(name):
+        known = set(old.split("\n"))
+        added = [line.strip() for line in new.split("\n") if line not in known]
+        return _setting([line for line in added if line and not line.startswith(("#", "!"))])
+    own = bool(_LINTER_FILE.fullmatch(name))
+    if own or name in _SHARED_FILES:
+        small = len(old) + len(new) <= settings.MAX_CHARACTERS
+        return _setting(list(_relaxed(settings.entries(old), settings.entries(new), own))) if small else []
+    if (extension(path) or "sh") in roles.CODE and any(hint in new for hint in _HINTS):
+        return _comments(old, new)
+    return []
+
+
+def _setting(codes: list[str]) -> list[Suppression]:
+    return [Suppression("setting", tuple(dict.fromkeys(codes))[:_MAX_CODES])] if codes else []
+
+
+def _comments(old: str, new: str) -> list[Suppression]:
+    old_lines, new_lines = Counter(old.split("\n")), Counter(new.split("\n"))
+    was, now = _directives(old_lines - new_lines), _directives(new_lines - old_lines)
+    added = now - was
+    # Giving a code to a directive that had none narrows it.
+    if not added or ("" not in added and added.total() <= (was - now)[""]):
+        return []
+    return [Suppression("comment", tuple(filter(None, added))[:_MAX_CODES])]
+
+
+def _directives(lines: Counter[str]) -> Counter[str]:
+    """How often each code is silenced. A directive that names none counts under an empty one."""
+    codes: Counter[str] = Counter()
+    for line, count in lines.items():
+        for found in _DIRECTIVES.finditer(line) if any(hint in line for hint in _HINTS) else ():
+            if line[max(found.start() - 1, 0) : found.start()] not in ('"', "'", "`"):
+                named = _CODE.findall(found[found.lastindex]) if found.lastindex else []
+                codes.update(dict.fromkeys(named or [""], count))
+    return codes
+
+
+def _relaxed(before: list[Entry], after: list[Entry], own: bool) -> Iterator[str]:
+    """The rules, options and paths about which the new settings ask less."""
+    earlier = {(each.section, each.keys): each.value for each in reversed(before)}
+    for entry in settings.difference(after, before):
+        was = earlier.get((entry.section, entry.keys))
+        if _LINT_SCRIPT.search(entry.key) and " " in entry.value:
+            yield from (flag for flag in _FORGIVING.findall(entry.value) if flag not in (was or ""))
+        elif (own or _is_for_linter(entry)) and (code := _lowered(entry, was)):
+            yield code
+    places = {(each.section, each.keys) for each in after}
+    widened = any(_ENABLING.fullmatch(each.key) for each in settings.difference(after, before))
+    keys = {each.key for each in after}
+    for entry in settings.difference(before, after):
+        if not (own or _is_for_linter(entry)):
+            continue
+        if _ENABLING.fullmatch(entry.key) and (entry.section, entry.keys) in places and not widened:
+            yield entry.value
+        elif (
+            _STRICT.fullmatch(entry.key)
+            and entry.value.lower() == "true"
+            and keys.isdisjoint((entry.key, "strict"))
+        ):
+            yield entry.key
+
+
+def _is_for_linter(entry: Entry) -> bool:
+    """In a file that many tools share. An edit may not show the section, and then the words must tell."""
+    if entry.section:
+        return _LINTER.search(entry.section) is not None
+    if any(map(_LINTER.search, entry.keys)) or _RULE_NAME.fullmatch(entry.value) or entry.value == "allow":
+        return True
+    telling = (_STRICT, _LENIENT, _LIMIT, _ENABLING)
+    return entry.key in ("disable", "disable_error_code", "typeCheckingMode") or (
+        entry.key != "enabled" and any(pattern.fullmatch(entry.key) for pattern in telling)
+    )
+
+
+def _lowered(entry: Entry, was: str | None) -> str:
+    """What a new or changed value turns off or down, if anything."""
+    key, value = entry.key, entry.value.lower()
+    if value in ("true", "false"):
+        lowered = (_LENIENT if value == "true" else _STRICT).fullmatch(key)
+        return (entry.keys[-2:][0] if key.lower() == "enabled" else key) if lowered else ""
+    if any(map(_IGNORING.fullmatch, (*entry.keys, entry.section.rpartition(".")[2]))):
+        return entry.value
+    if value.startswith("!") and key == "includes":
+        return entry.value[1:]
+    if _LIMIT.fullmatch(key):
+        return key if was and was.isdecimal() and value.isdecimal() and float(value) > float(was) else ""
+    level, earlier = (
+        _LEVELS.get(_ESLINT_LEVELS.get(each, each)) for each in (value, (was or "error").lower())
+    )
+    if level is None or earlier is None or level >= earlier or (level > 1 and was is None):
+        return ""
+    return entry.keys[-2:][0] if key == "level" else key
