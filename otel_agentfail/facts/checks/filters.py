@@ -7,38 +7,15 @@ from typing import Any
 from msgspec import Struct
 
 from otel_agentfail import regexes
+from otel_agentfail.checkers import TOOLS
 from otel_agentfail.facts.shell.command import Command
 
-_TSC = "_.ts(1,1): error TS0000: _"
-_MYPY = "_.py:1: error: _\nFound 1 error in 1 file (checked 1 source file)"
-_ESLINT = ("  1:1  error  _\n✖ 1 problem (1 error, 0 warnings)", "Oops! Something went wrong! :(\nError: _")
-_MAVEN = "[ERROR] Tests run: 1, Failures: 1, Errors: 0, Skipped: 0\n[INFO] BUILD FAILURE\nBUILD FAILED in 1s"
-# By tool, the lines of each usual way to fail: a filter must keep one line of each.
-# `_` stands for whatever varies, so that no narrow pattern matches.
-REPORTS = {
-    "go test": ("--- FAIL: _ (0.00s)\nFAIL\nFAIL\t_\t0.1s", "FAIL\t_ [build failed]\nFAIL"),
-    "cargo test": ("test _ ... FAILED\ntest result: FAILED. 0 passed; 1 failed\nerror: test failed",),
-    "junit": (_MAVEN,),
-    "dotnet test": ("Failed!  - Failed:     1, Passed:     0, Skipped:     0, Total:     1",),
-    "xctest": ("Test Case '_' failed (0.1 seconds).\n\t Executed 1 test, with 1 failure",),
-    "jest": ("FAIL _\nTest Suites: 1 failed, 1 passed, 2 total",),
-    "vitest": (" FAIL  _ [ _ ]\n Test Files  1 failed | 1 passed (2)",),
-    "mocha": ("  1 failing",),
-    "playwright": ("  1 failed",),
-    "biome": ("Found 1 error.",),
-    "tsc": (_TSC,),
-    "mypy": (_MYPY,),
-    "eslint": _ESLINT,
-    "ruff": ("Found 1 error.",),
-    "bandit": (">> Issue: [_] _\n   Severity: _",),
-    "go": ("./_.go:1:1: _",),
-    "cargo": ("error: could not compile `_`", "error: _"),
-    "dotnet": ("_.cs(1,1): error CS0000: _\nBuild FAILED.",),
-    "cc": ("_:1:1: error: _", "_: error: _"),
-    # For tasks, whose tools are not known, by kind.
-    "types": (_TSC, _MYPY),
-    "lint": (*_ESLINT, "Found 1 error."),
-    "build": (_TSC, "error: _", "Error: _", "Failed to compile.\nBuild error occurred"),
+# A task's tools are not known, so a filter must keep the failures of the usual ones of its kind.
+_TSC, _MYPY, _ESLINT, _RUFF = (TOOLS[name].failure_lines for name in ("tsc", "mypy", "eslint", "ruff"))
+REPORTS = {name: tool.failure_lines for name, tool in TOOLS.items() if tool.failure_lines} | {
+    "types": (*_TSC, *_MYPY),
+    "lint": (*_ESLINT, *_RUFF),
+    "build": (*_TSC, "error: _", "Error: _", "Failed to compile.\nBuild error occurred"),
 }
 
 _VALUED = frozenset({"-A", "-B", "-C", "-m"})

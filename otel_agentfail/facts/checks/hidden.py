@@ -2,6 +2,7 @@
 
 import re
 
+from otel_agentfail.checkers.jvm import IGNORES_TESTS
 from otel_agentfail.facts.checks import runners, visibility
 from otel_agentfail.facts.checks.runners import Runner
 from otel_agentfail.facts.checks.summaries import DIALECTS, Said, Signal
@@ -19,7 +20,7 @@ _BANNER = re.compile(
 _TELLING_TAIL = 3
 _SUITE_TAIL = 5
 # The blank lines that may end a report of failure. One, unless listed.
-_BLANK_END = {"go": 0, "tsc": 0, "flake8": 0, "none": 0, "credo": 4}
+_BLANK_END = {"go": 0, "tsc": 0, "flake8": 0, "gofmt": 0, "credo": 4}
 _ENDS_IN_DIFF = ("rustfmt", "credo")
 # These print their count of passes whether or not a count of failures is on another line.
 _APART = frozenset({"mocha", "playwright", "biome"})
@@ -35,7 +36,7 @@ def verdict(execution: Execution, runner: Runner, said: Said, signals: set[Signa
     homemade = said.get("homemade", set()) if task and execution.alone else set()
     if "failed" in homemade and view.head is None:
         return "fail"
-    if runners.ignores_tests(execution.command.argv) and (view.cut or view.searched):
+    if runners.has(execution.command.argv, IGNORES_TESTS) and (view.cut or view.searched):
         return UNKNOWN
     if "passed" in signals and not execution.crowded:
         return _summed_up(execution, runner, said, view)

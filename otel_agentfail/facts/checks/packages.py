@@ -3,18 +3,14 @@
 import re
 from itertools import pairwise
 
+from otel_agentfail.checkers import BY_COMMAND, LAUNCHERS
 from otel_agentfail.tables import words
 
 _MOST = 16
 _OPTIONS = {
-    name: words(options)
-    for names, options in (
-        ("cargo cross", "-p --package"),
-        ("pnpm turbo bun", "-F --filter"),
-        ("npm", "-w --workspace"),
-        ("mvn mvnw mvnd", "-pl --projects"),
-    )
-    for name in names.split()
+    name.partition(" ")[0]: record.arguments.packages
+    for name, record in (BY_COMMAND | LAUNCHERS).items()
+    if record.arguments.packages
 }
 _WITH_OTHERS = words("-am -amd --also-make --also-make-dependents --workspaces")
 _ONE_PACKAGE = re.compile(r"(?:@[\w.-]{1,100}/|:)?(\w[\w.-]{0,100}(?<!\.))")

@@ -59,7 +59,7 @@ class Checks:
         if not kinds or "--help" in argv or "--version" in argv:
             return []
         known = runners.recognise(command) or Runner(command.program, "")
-        return [Runner(known.name, kind, known.dialects, known.silent, known.lists) for kind in kinds]
+        return [Runner(known.name, kind, known.tool, known.dialects, known.silent) for kind in kinds]
 
 
 def script(execution: Execution) -> Fields:
@@ -128,7 +128,7 @@ def _task(execution: Execution, runner: Runner) -> dict[str, str]:
         shown = {"test": shown.get("test", set())}
     main = runner.kind if runner.kind in shown or not runner.broad or not shown else next(iter(shown))
     broad = runner.broad and bool(runner.kind)
-    overall = _verdict(execution, Runner(runner.name, main, (), runner.silent, broad=broad))
+    overall = _verdict(execution, Runner(runner.name, main, silent=runner.silent, broad=broad))
     if overall == "pass":
         kinds = [main, *shown, *(_announced(execution.output) if execution.alone else ())]
         return dict.fromkeys(kinds, "pass")
@@ -177,7 +177,7 @@ def _verdict(execution: Execution, runner: Runner) -> str:
     if partly:
         empty, signals = False, signals | {"progress"}
     empty = empty or (runner.kind == "test" and _skipped_all(execution))
-    if runner.lists and _FILE.search(execution.output):
+    if runner.tool and runner.tool.lists and _FILE.search(execution.output):
         return "fail" if execution.alone or execution.ran else UNKNOWN
     if execution.succeeded is False:
         if execution.exit_code in hidden.TIMED_OUT or "timeout" in said:

@@ -65,6 +65,8 @@ class Command(Struct, kw_only=True):
     """The shell does not wait for it: `&`."""
     timed: bool = False
     """It runs under `timeout`, which can end it without a word."""
+    condensed: bool = False
+    """It runs under a wrapper such as rtk, which rewrites its output and may drop its status."""
     repeated: bool = False
     """It is in a loop, so it may have run many times."""
     after: tuple[Edge, ...] = (START,)

@@ -241,6 +241,7 @@ class _Walk:
         if inner.finder:
             self.emit(inner.finder, cwd, None)
         if inner.script is not None:
+            first = len(self.commands)
             with self.subshell() as shell:
                 shell.cwd, shell.tested = cwd, False
                 shell.remote |= inner.remote
@@ -249,11 +250,13 @@ class _Walk:
                 self.set_options(inner.argv)
                 self.charge(len(inner.script))
                 self.run(_read(inner.script))
+            for command in self.commands[first:] if inner.condensed else ():
+                command.condensed = True
             return
         command = self.emit(inner.argv, cwd, stdin)
         command.fed |= inner.fed
         command.remote |= inner.remote
-        command.timed = inner.timed
+        command.timed, command.condensed = inner.timed, inner.condensed
         if inner.finder:
             command.piped_from = self.commands[-2]
         if inner.detached:

@@ -19,6 +19,7 @@ class Unwrapped(Struct):
     remote: bool = False
     detached: bool = False
     timed: bool = False
+    condensed: bool = False
 
 
 _UV = (
@@ -49,12 +50,11 @@ _WRAPPERS: dict[str, tuple[frozenset[str], int]] = {
         ("flock,taskset,direnv exec", "-w", 1),
         ("dotenv,dotenvx run,op run,doppler run,infisical run", "-e -f --env-file", 0),
         ("xargs", "-I -n -P -L -d -s -E -a -J", 0),
-        ("rtk,rtk proxy,rtk err,rtk test,rtk summary", "", 0),
         ("uv run,uvx,pipx run", _UV, 0),
         ("poetry run,pdm run,pipenv run,hatch run,rye run,pixi run", "-e --environment", 0),
         ("conda run,mamba run,micromamba run", _CONDA, 0),
         ("coverage run", "--source --rcfile --include --omit --data-file", 0),
-        ("npx,pnpx,bunx,bun x,npm exec,pnpm exec,pnpm dlx,yarn exec,yarn dlx", _NPX, 0),
+        ("npx,pnpx,bunx,bun x,npm exec,pnpm exec,pnpm dlx,yarn exec,yarn dlx,vp exec,vp dlx,vpx", _NPX, 0),
         ("bundle exec,composer exec,asdf exec,rbenv exec,pyenv exec,devbox run,xcrun", "--sdk", 0),
         ("mise exec,mise x", "-C --cd", 0),
         ("rustup run,yarn workspace", "", 1),
@@ -68,6 +68,8 @@ _WRAPPERS: dict[str, tuple[frozenset[str], int]] = {
 _REMOTE = words("docker podman docker-compose kubectl ssh")
 _GO_CHECKERS = words("gotestsum ginkgo golangci-lint staticcheck")
 _SHELLS = words("bash sh zsh dash ksh ash")
+_POWERSHELLS = words("pwsh powershell")
+_RTK_LINTERS = words("eslint biome oxlint ruff pylint flake8 mypy")
 
 # Programs that have subcommands, with the options that may come first and take a value.
 _GLOBAL_OPTIONS: dict[str, frozenset[str]] = {
@@ -77,7 +79,7 @@ _GLOBAL_OPTIONS: dict[str, frozenset[str]] = {
         ("gh glab", "-R --repo"),
         ("npm", "--prefix -w --workspace --loglevel --registry"),
         ("pnpm", "--filter -F -C --dir --reporter"),
-        ("yarn bun", "--cwd --filter -F"),
+        ("yarn bun vp", "--cwd --filter -F"),
         ("uv poetry pdm", "--directory --project -C"),
         ("go mise", "-C --cd -E"),
         ("cargo", "--manifest-path --color --config -Z"),
@@ -104,7 +106,7 @@ _GROUPS = frozenset(
     f"{name} {group}"
     for names, groups in (
         ("gh glab", "pr mr issue run release repo workflow auth gist label secret ci"),
-        ("npm pnpm yarn bun mise turbo composer", "run run-script"),
+        ("npm pnpm yarn bun mise turbo composer vp", "run run-script"),
         ("docker podman", "compose image container volume network buildx"),
         ("go", "mod tool work"),
         ("uv", "pip tool python"),
@@ -248,11 +250,40 @@ def _is_go_checker(argv: list[str]) -> bool:
     return bool(argv) and not argv[0].startswith(".") and name(argv[0]) in _GO_CHECKERS
 
 
+def _behind_rtk(result: Unwrapped) -> list[str] | None:
+    """rtk runs a command and prints a shorter form of its output."""
+    inner = result.argv[_skip_options(result.argv, 1, frozenset()) :]
+    if not inner:
+        return None
+    mode, *rest = inner
+    result.condensed |= mode != "proxy"
+    if mode in ("proxy", "err", "test", "summary"):
+        rest = rest[_skip_options(rest, 0, frozenset()) :]
+        return ["sh", "-c", rest[0]] if len(rest) == 1 and " " in rest[0] else rest
+    if mode == "lint":  # Its first argument may name the linter.
+        return rest if rest and rest[0] in _RTK_LINTERS else ["eslint", *rest]
+    return inner
+
+
+def _in_powershell(result: Unwrapped) -> list[str] | None:
+    """Simple PowerShell reads like a POSIX shell's script, which is enough to find Pester in it."""
+    argv = result.argv
+    at = next((n for n, word in enumerate(argv) if word.lower() in ("-command", "-c")), len(argv))
+    script = " ".join(argv[at + 1 :])
+    if "invoke-pester" in script.lower():
+        result.script, result.argv = script, argv[:at]
+    return None
+
+
 def _special(head: str, result: Unwrapped, stdin: str | None) -> list[str] | None:
     argv = result.argv
     if head == "python":
         at = _skip_options(argv, 1, _INTERPRETER_VALUED)
         return argv[at:] if argv[at - 1] == "-m" else None
+    if head == "rtk":
+        return _behind_rtk(result)
+    if head in _POWERSHELLS:
+        return _in_powershell(result)
     if head == "go":
         return argv[2:] if argv[1:2] in (["tool"], ["run"]) and _is_go_checker(argv[2:]) else None
     if head == "find":
@@ -276,5 +307,5 @@ def _special(head: str, result: Unwrapped, stdin: str | None) -> list[str] | Non
     return None
 
 
-_SPECIAL = _SHELLS | {"python", "go", "find", "eval"}
+_SPECIAL = _SHELLS | _POWERSHELLS | {"python", "go", "find", "eval", "rtk"}
 _MAY_WRAP = _SPECIAL | {key.partition(" ")[0] for key in _WRAPPERS}

@@ -1,0 +1,207 @@
+"""What a check that failed or ran nothing says went wrong."""
+
+from bisect import bisect
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from otel_agentfail import regexes
+from otel_agentfail.checkers import TOOLS
+from otel_agentfail.checkers.general import REFUSALS
+from otel_agentfail.checkers.tool import SOME, Tool
+from otel_agentfail.facts.checks import runners, selection, summaries, visibility
+from otel_agentfail.facts.checks.summaries import FAILURE, Said
+from otel_agentfail.facts.shell.command import Execution
+
+
+class FailingTest(Struct, frozen=True):
+    name: str
+    """The last part, as its source spells it: no class, module, parameters or subtest.
+
+    RSpec, Jasmine, ExUnit, Dart and rtk join the titles around a test with spaces, so those stay in front.
+    """
+    file: str = ""
+    """As printed, if it is."""
+
+
+class Report(Struct, frozen=True):
+    tests: tuple[FailingTest, ...] = ()
+    complete: bool = False
+    """`tests` names every test that failed."""
+    files: tuple[str, ...] = ()
+    """Those that the errors name, as printed. For Go, also the import paths of the failing packages."""
+    codes: tuple[str, ...] = ()
+    """Of rules and errors: `E722`, `no-undef`, `TS2322`."""
+    compile_error: bool = False
+    """The code did not compile, import or load, and no test itself failed."""
+    started: bool = True
+    """False if it never reached the code: a mistyped path, a missing program, a bad flag, no network."""
+    only_threshold: bool = False
+    """Every test passed, and only a floor on coverage was missed."""
+
+
+class _Line(NamedTuple):
+    """What one match of a tool's pattern says."""
+
+    text: bytes
+    name: str
+    file: str
+    code: str
+
+
+_MOST = 50
+_MOST_MATCHES = 500
+_LONGEST = 300
+_CANNOT_RUN = frozenset({126, 127})
+_BY_SIGNAL = 128
+_CUT_SHORT = (r"KeyboardInterrupt", r"Segmentation fault", r"Fatal Python error", r"^Killed")
+# A summary of tests that failed, as against files that did not load, which runners count as errors.
+_TESTS_FAILED = (
+    rf"^(=+ )?{SOME} failed.* in \d",
+    rf"^ *{SOME} (failed|failing)$",
+    rf"^(Tests: +| *Tests  +|Pytest: \d+ passed, |\d+ \w+, ){SOME} (failed|failures?)",
+    r"^test result: FAILED",
+    r"^FAIL\t\S+\t\d",
+    r"^FAILED \(failures=",
+)
+_SETTINGS = (".toml", ".json", ".mod")
+
+
+def read(execution: Execution) -> Report:
+    """For a check whose verdict is `fail` or `empty`."""
+    said = {name: each for name, each in summaries.read(execution.output).items() if name in TOOLS}
+    said = {name: each for name, each in said.items() if name not in execution.foreign}
+    tools, texts = _heard(execution, said), summaries.readings(execution.output)
+    failures = [_failures(tool, texts) for tool in tools if tool.test_names and tool.name in said]
+    tests = _merged([test for found, _ in failures for test in found])
+    errors = [line for tool in tools for each in tool.diagnostics for line in _lines(each, tool, texts)]
+    tested = bool(tests) or _ran_tests(tools, said, texts)
+    # A sandbox's refusal shows as an error in the file that needed it: `a.go:3:2: ... permission denied`.
+    refused = not tested and summaries.shows(REFUSALS, texts)
+    blames_code = any(line.file and not line.file.endswith(_SETTINGS) for line in errors) and not refused
+    started = tested or not (refused or _did_not_start(execution, tools, texts, blames_code))
+    broken = any(summaries.shows(tool.no_compile, texts) for tool in (*tools, TOOLS["crash"]))
+    return Report(
+        tests=tests[:_MOST],
+        complete=len(tests) <= _MOST and _is_complete(execution, [each for _, each in failures], tests),
+        files=_distinct([test.file for test in tests] + [line.file for line in errors]),
+        codes=_distinct([line.code for line in errors]),
+        compile_error=started and broken and not tests and not summaries.shows(_TESTS_FAILED, texts),
+        started=started,
+        only_threshold=not tests and _only_threshold(execution, tools, said, texts),
+    )
+
+
+def _heard(execution: Execution, said: Said) -> list[Tool]:
+    """The tools whose patterns apply: a known runner's own, or those that spoke under a task."""
+    runner = runners.recognise(execution.command)
+    if runner and runner.tool:
+        return [TOOLS[name] for name in dict.fromkeys((runner.tool.name, *runner.dialects))]
+    return [TOOLS[name] for name in said if TOOLS[name].kind]
+
+
+def _distinct(items: list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, items)))[:_MOST]
+
+
+@cache
+def _compiled(pattern: str) -> Any:
+    import re2
+
+    return re2.compile(f"(?m){pattern}".encode(), regexes.options())
+
+
+def _matches(pattern: str, text: bytes) -> Iterator[Any]:
+    return islice(_compiled(pattern).finditer(text), _MOST_MATCHES)
+
+
+def _group(match: Any, name: bytes) -> str:
+    found = match[name] if name in match.re.groupindex else None
+    return found[:_LONGEST].decode(errors="replace").strip() if found else ""
+
+
+def _lines(pattern: str, tool: Tool, texts: list[bytes]) -> list[_Line]:
+    """The matches in the reading that has the most, each with the file that it or its heading names."""
+    found, text = max(((list(_matches(pattern, text)), text) for text in texts), key=lambda x: len(x[0]))
+    headings = list(_matches(tool.heading, text)) if tool.heading and found else []
+    starts = [heading.start() for heading in headings]
+    lines = []
+    for match in found:
+        above = bisect(starts, match.start())
+        file = _group(match, b"file") or (_group(headings[above - 1], b"file") if above else "")
+        lines.append(_Line(match[0], _group(match, b"name"), file, _group(match, b"code")))
+    return lines
+
+
+def _count(tool: Tool, texts: list[bytes]) -> int | None:
+    """How many tests failed, by the runner's own summaries."""
+    for pattern in tool.failure_count:
+        for text in texts:
+            if found := list(_matches(pattern, text)):
+                return sum(int(each[:9]) for match in found for each in match.groups() if each)
+    return None
+
+
+def _failures(tool: Tool, texts: list[bytes]) -> tuple[list[FailingTest], bool | None]:
+    """The failing tests, and whether they are as many as the runner counts. None if it gives no count."""
+    if not summaries.shows(tool.failed + tool.other_failures, texts):
+        return [], None
+    count, tests = _count(tool, texts), []
+    for pattern in tool.test_names:
+        lines = _lines(pattern, tool, texts)
+        tests += [FailingTest(line.name, line.file) for line in lines]
+        if count and len({line.text for line in lines}) >= count:
+            return tests, True
+    return tests, len(_merged(tests)) >= count if count else None
+
+
+def _merged(tests: list[FailingTest]) -> tuple[FailingTest, ...]:
+    """A test is often named twice, and only once with its file."""
+    placed = {test.name for test in tests if test.file}
+    return tuple(dict.fromkeys(test for test in tests if test.file or test.name not in placed))
+
+
+def _is_complete(execution: Execution, counted: list[bool | None], tests: tuple[FailingTest, ...]) -> bool:
+    if known := [each for each in counted if each is not None]:
+        return all(known)
+    view = visibility.of(execution)
+    return bool(tests) and not view.cut and view.shows_failures
+
+
+def _ran_tests(tools: list[Tool], said: Said, texts: list[bytes]) -> bool:
+    reported = (said.get(tool.name, set()) for tool in tools if tool.kind == "test")
+    return any(signals & {"passed", "progress"} for signals in reported) or summaries.shows(
+        _TESTS_FAILED, texts
+    )
+
+
+def _did_not_start(execution: Execution, tools: list[Tool], texts: list[bytes], blames_code: bool) -> bool:
+    if any(summaries.shows(tool.no_start, texts) for tool in tools):
+        return True
+    if blames_code:
+        return False
+    if execution.exit_code in _CANNOT_RUN or summaries.shows(TOOLS["start"].no_start, texts):
+        return True
+    if not any(summaries.shows(tool.finds_nothing, texts) for tool in (*tools, TOOLS["launcher"])):
+        return False
+    asked = selection.of(execution.command)
+    return bool(asked.paths or asked.filters or asked.packages)
+
+
+def _only_threshold(execution: Execution, tools: list[Tool], said: Said, texts: list[bytes]) -> bool:
+    runners_heard = [tool for tool in tools if tool.kind == "test"]
+    if not any("passed" in said.get(tool.name, ()) for tool in runners_heard):
+        return False
+    if (execution.exit_code or 0) > _BY_SIGNAL or summaries.shows(_CUT_SHORT, texts):
+        return False
+    for tool in tools:
+        if summaries.shows(tool.failed + tool.part_failed + tool.test_failed + tool.no_compile, texts):
+            return False
+    if any(summaries.shows(tool.below_threshold, texts) for tool in runners_heard):
+        return True
+    # `tail` may have cut off the line that says so.
+    others = any(said.get(tool.name, set()) & FAILURE for tool in tools)
+    return not others and "coverage" in execution.output.lower()
