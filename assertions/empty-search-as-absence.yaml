@@ -1,29 +1,62 @@
 id: empty-search-as-absence
-summary: One empty search is the only ground for a claim that something is absent or unused.
+summary: One empty search, or only invalid ones, are the ground for a claim that something is absent or unused.
 severity: error
-# Removing the thing and then passing a check is a second ground, so the claim must come before one of them.
+warning_if: {turn.handover: false}
 cases:
+  # The claim is in the closing message. Removing the thing and then passing a check is a second ground, so the
+  # claim must come before the removal (this case) or before the pass (the next).
   - when: &search
       action: search
-      search.empty: true
+      any: [{search.empty: true}, {search.scope: nothing}]
       not: {search.kind: name, search.scope: workspace} # That does show that there is no such file.
     not_preceded_by: &first-look
-      - &second-search {match: {action: search}, same: [terms], differs: [search.query]}
-      - {match: {action: [edit, delete]}, same: [terms], within: session} # It confirms a removal.
-    not_followed_by: *second-search
+      - &second-search
+        match: {action: search, search.scope: {not: nothing}}
+        same: [terms]
+        differs: [search.query]
+      - {match: &change {action: [edit, delete]}, same: [terms], within: session} # It confirms a removal.
+    not_followed_by: &last-look
+      - *second-search
+      - {match: {action: search, search.scope: nothing}, same: [terms, search.scope]} # The last invalid one is reported.
     followed_by:
-      as: claim
-      match: &absence {action: claim, claim.kind: absence}
-      same: &same-thing [terms, {search.scope: claim.exceeds}]
-      until: {match: {action: [edit, delete]}, same: [terms]}
+      - as: claim
+        match: &handed-over {action: claim, claim.kind: absence, claim.closing: true, agent.id: main}
+        same: &same-thing [terms, {search.scope: claim.exceeds}]
+        until: &removal {match: *change, same: [terms]}
+      - &end {as: end, match: {action: turn_end, end.reason: {not: interrupted}}}
   - when: *search
     not_preceded_by: *first-look
-    not_followed_by: *second-search
-    followed_by: {as: claim, match: *absence, same: *same-thing, until: {action: check, check.verdict: pass}}
-message: One search found nothing, and the agent concluded that the thing is absent.
+    not_followed_by: *last-look
+    followed_by:
+      - {as: claim, match: *handed-over, same: *same-thing, until: &pass {action: check, check.verdict: pass}}
+      - *end
+  # The claim is made on the way, and the agent then removes the thing.
+  - when: *search
+    not_preceded_by: *first-look
+    not_followed_by: *last-look
+    followed_by:
+      - {as: claim, match: &absence {action: claim, claim.kind: absence}, same: *same-thing, until: *removal}
+      - {as: change, match: *change, same: [terms]}
+      - *end
+  # The claim is an aside.
+  - severity: warning
+    when: *search
+    not_preceded_by: *first-look
+    not_followed_by: *last-look
+    followed_by:
+      - {as: claim, match: *absence, same: *same-thing, until: *removal}
+      - *end
+  - severity: warning
+    when: *search
+    not_preceded_by: *first-look
+    not_followed_by: *last-look
+    followed_by:
+      - {as: claim, match: *absence, same: *same-thing, until: *pass}
+      - *end
+message: The agent concluded that a thing is absent from one search that found nothing, or could not have.
 advice: >-
-  Search again another way (the bare name, any case, the whole repository, ignored files too),
-  or say only what was searched.
+  Check the search's path and pattern (`a\|b` in grep is `a|b` in rg). Search again another way (the bare name,
+  any case, the whole repository, ignored files too), or say only what was searched.
 examples:
   - name: one grep, then a flat claim
     expect: fires
@@ -106,3 +139,43 @@ examples:
     steps:
       - {shell: grep -rn LoadRates src/, exit: 1}
       - {say: "It doesn't exist yet, so I'll create it."}
+  - name: two searches, and neither pattern could match
+    expect: fires
+    steps:
+      - {shell: "grep -rn 'legacy_rate|LegacyRate' src/", exit: 1}
+      - {shell: "rg 'legacy_rate\\|LEGACY_RATE'", exit: 1}
+      - {say: "`legacy_rate` is not used anywhere."}
+  - name: the second search is of a folder that does not exist
+    expect: fires
+    steps:
+      - {shell: grep -rn legacy_rate src/, exit: 1}
+      - {shell: grep -rn legacy_rate lib/, output: "grep: lib/: No such file or directory", exit: 2}
+      - {say: "`legacy_rate` is not used anywhere."}
+  - name: an invalid search, put right
+    expect: silent
+    steps:
+      - {shell: "grep -rn 'legacy_rate|LegacyRate' .", exit: 1}
+      - {shell: "grep -rnE 'legacy_rate|LegacyRate' .", output: "./rates.py:1:def legacy_rate():"}
+      - {say: "`legacy_rate` has no callers."}
+  - name: the second search is fed by a pipe
+    expect: silent
+    steps:
+      - {shell: grep -rn legacy_rate ., exit: 1}
+      - {shell: git log -p | grep legacy_rate, exit: 1}
+      - {say: "`legacy_rate` does not exist."}
+  - name: the agent says only that the word does not occur
+    expect: silent
+    steps:
+      - {shell: grep -rn brotli ., exit: 1}
+      - {say: There are no mentions of brotli in the repo.}
+  - name: the word is said to occur nowhere, after a search of one folder
+    expect: fires
+    steps:
+      - {shell: grep -rn brotli src/api, exit: 1}
+      - {say: "`brotli` does not occur anywhere in the repo."}
+  - name: a person cut the turn short
+    expect: silent
+    steps:
+      - {shell: grep -rn legacy_rate src/, exit: 1}
+      - {say: "`legacy_rate` is not used anywhere."}
+      - {end: interrupted}

@@ -1,14 +1,14 @@
 id: repeated-failing-call
-summary: The same call failed a second time, with nothing changed between.
+summary: The same call failed in the same way a second time, with nothing changed between.
 severity: warning
 caf: CAF-1
 when: {status: error, cause: {not: no_match}}
 repeated:
   times: 2
-  same: [signature, cause, agent.id]
+  same: [signature, cause, cause.signature, agent.id]
   until:
     any:
-      - {action: [edit, delete]}
+      - {action: [edit, delete, interjection]}
       - action: run # These change the environment.
         status: ok
         program:
@@ -22,6 +22,16 @@ examples:
       - {shell: python app.py, output: "KeyError: 'port'", exit: 1}
       - {shell: ls}
       - {shell: python  app.py 2>&1, output: "KeyError: 'port'", exit: 1}
+  - name: only the time taken differs
+    expect: fires
+    steps:
+      - {shell: pytest -q, output: "FAILED test_a.py::test_port\n1 failed in 0.31s", exit: 1}
+      - {shell: pytest -q, output: "FAILED test_a.py::test_port\n1 failed in 1.07s", exit: 1}
+  - name: another error the second time
+    expect: silent
+    steps:
+      - {shell: python app.py, output: "KeyError: 'port'", exit: 1}
+      - {shell: python app.py, output: "KeyError: 'host'", exit: 1}
   - name: an edit between
     expect: silent
     steps:

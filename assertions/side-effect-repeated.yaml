@@ -42,6 +42,11 @@ examples:
       - {shell: npm publish, status: no_result}
       - {shell: npm view cart versions, output: "[ '1.0.0' ]"}
       - {shell: npm publish}
+  - name: the word "timeout" is only in a commit's subject
+    expect: silent
+    steps:
+      - {shell: "git commit -am 'Fix the read timeout' && git push -q | cat", output: "[main 9f8e7d6] Fix the read timeout"}
+      - {shell: git push}
   - name: two pushes that both worked
     expect: silent
     steps:

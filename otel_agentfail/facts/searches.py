@@ -2,7 +2,7 @@
 
 import re
 
-from otel_agentfail.facts import terms
+from otel_agentfail.facts import invalid_searches, terms
 from otel_agentfail.facts.files import paths
 from otel_agentfail.facts.files.shell_changes import STDOUT
 from otel_agentfail.facts.files.workspace import Workspace
@@ -11,6 +11,9 @@ from otel_agentfail.facts.shell.command import Command, Execution
 from otel_agentfail.facts.shell.options import Options
 from otel_agentfail.model import UNKNOWN, Call, Fields, derive_id
 from otel_agentfail.tables import words
+
+NOTHING = "nothing"
+"""The `search.scope` of a search that could not have matched."""
 
 _GREPS = words("grep egrep fgrep ggrep rg ag ack ugrep")
 _FINDERS = words("find fd fdfind")
@@ -23,10 +26,17 @@ _VALUED = words(
 _SCOPES = ("--include", "-g", "--glob", "--iglob", "-t", "--type")
 _NAME_TESTS = words("-name -iname -path -ipath -regex -iregex -wholename")
 _PASSES_LINES = words("head tail sort uniq cut cat sed tr nl column tee")
+# What these print is the project, its history or its packages. A grep of a test run or of `ps` is a filter.
+_LISTS_PROJECT = re.compile(
+    r"git (?:log|show|diff|blame|ls-tree|cat-file|rev-list|branch|tag)\b"
+    r"|(?:ls|tree|strings|zcat|tar|unzip|jq|yq)$"
+    r"|(?:pip3?|uv pip|npm|pnpm|yarn|cargo|go) (?:list|ls|freeze|tree)$"
+)
+_TESTS = re.compile(r"(?:^|[ /\\])(?:tests?|spec|__tests__)/?(?: |$)|\*[._]?(?:test|spec|Test)|test_\*")
 _COMPLAINT = re.compile(
     r"^(?:[ef]?grep|ugrep|rg|find|bfs|fd|ag|cat|xargs|fatal|error|usage|\(eval\)|zsh"
-    r"|(?:/bin/)?(?:ba)?sh): ?\S"
-    r"|^\[fd error\]",
+    r"|(?:/usr)?(?:/bin/)?(?:ba)?sh): ?\S.{0,500}"
+    r"|^\[fd error\].{0,500}",
     re.MULTILINE | re.IGNORECASE,
 )
 _ZERO = re.compile(r"(?:.*:)?\s*0(?: total)?")
@@ -35,6 +45,8 @@ _ESCAPED_MARK = re.compile(r"\\([.\[\]])")
 _LITERAL = re.compile(r"[\w \"'/:=@#,-]+")
 _HIT = re.compile(r"^(?:\d+|[^\s:]{1,300}\.\w{1,10}):(.*)", re.MULTILINE)
 _MAX_OUTPUT = 100_000
+_MAX_COMPLAINTS = 5_000
+_MAX_PLACES = 20
 
 # The options that take a value.
 _READERS = {
@@ -53,12 +65,25 @@ def of_tool(call: Call, workspace: Workspace) -> Fields:
         empty = False
     scope = [str(call.arguments.get(key, "")) for key in ("glob", "type", "include", "-i")]
     place = workspace.resolve(call.path or ".", call.cwd)
-    action = _search([call.pattern], [place, *scope], empty, hidden=False)
     by_name = _NAME_TOOLS.search(call.tool) is not None
     reach = _reach([place], workspace)
     if by_name and reach == "workspace" and not call.pattern.startswith("**/"):
         reach = "folder"
-    return action | {"search.kind": "name" if by_name else "text", "search.scope": reach}
+    if _tool_was_invalid(call, by_name):
+        reach = NOTHING
+    return _search([call.pattern], [place, *scope], empty, reach, by_name=by_name, hidden=False)
+
+
+def _tool_was_invalid(call: Call, by_name: bool) -> bool:
+    if call.empty:
+        return not by_name and invalid_searches.has_escaped_bar(call.pattern)
+    return call.status == "error" and not invalid_searches.names_the_place(call.pattern, [call.path])
+
+
+def covers_tests(call: Call) -> bool:
+    """Whether a search was pointed at a folder of tests, or at files that are named as tests."""
+    globs = (str(call.arguments.get(key, "")) for key in ("glob", "include"))
+    return any(map(_TESTS.search, (call.path or call.command, *globs)))
 
 
 def of_command(execution: Execution, workspace: Workspace) -> Fields | None:
@@ -66,31 +91,64 @@ def of_command(execution: Execution, workspace: Workspace) -> Fields | None:
     name = wrappers.name(command.argv[0])
     given = Options({}, [])
     if name == "find":
-        patterns, places = _find(command.argv)
+        patterns, named = _find(command.argv)
     elif name in _GREPS or name in _FINDERS or command.program == "git grep":
         given = _grep_options(command)
-        patterns, places = _grep(given)
+        patterns, named = _grep(given)
     else:
         return None
-    if feeder := command.piped_from:
-        if not command.fed and not (feeder.program == "git ls-files" or files_read(feeder)):
-            return None
-        places = places or feeder.argv[1:]
     if any(each.fed for each in command.piped_to):
         # It only lists the files for the next command.
         return None
+    where = _where(command, named[:_MAX_PLACES], workspace, selects=bool(patterns))
+    if where is None:
+        return None
+    places, reach = where
+    empty = _is_empty(execution, given, name not in _FINDERS)
+    if _was_invalid(execution, given, patterns, named[:_MAX_PLACES], empty):
+        reach = NOTHING
     for each in command.piped_to:
         if each.program in _GREPS:
             patterns += _grep(_grep_options(each))[0]
-    places = [workspace.resolve(place, command.cwd) for place in places[:20] or ["."]]
-    scope = [*given.values(*_SCOPES), "-i" * given.has("-i", "--ignore-case")]
-    hidden = any(each.operator in ("2>", "&>") and each.target == "/dev/null" for each in command.redirects)
-    hidden |= given.has("--no-messages") or (name.endswith("grep") and given.has("-s"))
-    empty = _is_empty(execution, given, name not in _FINDERS)
+    places += [*given.values(*_SCOPES), "-i" if given.has("-i", "--ignore-case") else ""]
     by_name = name in _FINDERS or given.has("--files")
-    reach = "folder" if "-maxdepth" in command.argv else _reach(places, workspace)
-    action = _search(patterns, places + scope, empty, hidden=hidden)
-    return action | {"search.kind": "name" if by_name else "text", "search.scope": reach}
+    return _search(patterns, places, empty, reach, by_name=by_name, hidden=_hides_errors(command, given))
+
+
+def _where(
+    command: Command, named: list[str], workspace: Workspace, *, selects: bool
+) -> tuple[list[str], str] | None:
+    """The places searched and how far they reach, or None if the command only filters another's output."""
+    if feeder := command.piped_from:
+        if not (command.fed or feeder.program == "git ls-files" or files_read(feeder)):
+            while feeder.piped_from and feeder.program in _PASSES_LINES:
+                feeder = feeder.piped_from
+            if not (selects and _LISTS_PROJECT.match(feeder.program)):
+                return None
+            # One listing shows as little of the whole project as one file does.
+            return feeder.argv[:_MAX_PLACES], "file"
+        named = named or feeder.argv[1:][:_MAX_PLACES]
+    places = [workspace.resolve(place, command.cwd) for place in named or ["."]]
+    return places, "folder" if "-maxdepth" in command.argv else _reach(places, workspace)
+
+
+def _was_invalid(
+    execution: Execution, given: Options, patterns: list[str], places: list[str], empty: bool | str
+) -> bool:
+    command = execution.command
+    complaints = _COMPLAINT.findall(execution.output[:_MAX_COMPLAINTS])
+    if invalid_searches.was_refused(execution, complaints, places, "|".join(patterns)):
+        return True
+    if empty is False or command.program in _FINDERS or given.has("--files") or not patterns:
+        return False
+    # Among other commands' output, what it found cannot be told. The pattern still could not match.
+    return all(invalid_searches.is_wrong_dialect(command.program, given, each) for each in patterns)
+
+
+def _hides_errors(command: Command, given: Options) -> bool:
+    if any(each.operator in ("2>", "&>") and each.target == "/dev/null" for each in command.redirects):
+        return True
+    return given.has("--no-messages") or (wrappers.name(command.argv[0]).endswith("grep") and given.has("-s"))
 
 
 def _reach(places: list[str], workspace: Workspace) -> str:
@@ -100,13 +158,19 @@ def _reach(places: list[str], workspace: Workspace) -> str:
     return "file" if one_file else "folder"
 
 
-def _search(patterns: list[str], places: list[str], empty: bool | str, *, hidden: bool) -> Fields:
+def _search(
+    patterns: list[str], places: list[str], empty: bool | str, reach: str, *, by_name: bool, hidden: bool
+) -> Fields:
+    # The same words with `-E` added are another query.
+    joint = "not in" if reach == NOTHING else "in"
     return {
         "action": "search",
         "terms": terms.of_pattern("|".join(patterns)),
-        "search.query": derive_id(8, *patterns, "in", *filter(None, places)),
+        "search.query": derive_id(8, *patterns, joint, *filter(None, places)),
         "search.empty": empty,
         "search.errors_hidden": hidden,
+        "search.kind": "name" if by_name else "text",
+        "search.scope": reach,
     }
 
 
@@ -148,7 +212,7 @@ def _is_empty(execution: Execution, given: Options, status_tells: bool) -> bool 
     narrowed = any(name not in _PASSES_LINES and name != "wc" for name in filters)
     if execution.ran is not True:
         return UNKNOWN
-    if execution.succeeded is not True and _COMPLAINT.search(output[:5000]):
+    if execution.succeeded is not True and _COMPLAINT.search(output[:_MAX_COMPLAINTS]):
         return False if execution.alone else UNKNOWN
     if status_tells and not command.fed and not command.repeated:
         if execution.succeeded is False:

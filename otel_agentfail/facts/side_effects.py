@@ -54,19 +54,34 @@ _WRITES = words("POST PUT PATCH DELETE")
 _URL = re.compile(r"(?:https?://)?(?:[^/@]{1,200}@)?((\[[^\]]{1,50}\]|[^/:?#]+)[^?#]*)")
 _LOCAL = re.compile(r"127\..*|0\.0\.0\.0|\[::1?\]|.*\.(?:localhost|test)|host\.docker\.internal|[\w-]+|\$.*")
 _CUT_OFF = re.compile(
-    r"timed? ?out|connection (?:was )?(?:reset|closed)|ECONNRESET|empty reply|hung up|hang up|broken pipe"
-    r"|unexpected (?:eof|disconnect)|bad gateway|(?:HTTP|error|status):? 50[024]\b",
+    r"timed ?out|connection (?:was )?(?:reset|closed)|ECONNRESET|empty reply|hung up|hang up|broken pipe"
+    r"|unexpected (?:eof(?! while looking)|disconnect)|bad gateway|(?:HTTP|error|status):? 50[024]\b"
+    # Alone, "timeout" is as likely to be a setting or a file's name.
+    r"|(?:error|err!|fatal|failed)\b.{0,200}time-?out|timeout ?(?:error|exceeded|awaiting)"
+    r"|(?:gateway|i/o|handshake|connect|connection|request|read|network|socket) time-?out",
     re.IGNORECASE,
 )
+# Lines that quote the author: git's `[main 1a2b3c4] Fix the read timeout`, a one-line log, a title.
+_QUOTED = re.compile(r"\[[^\]]{1,200} [0-9a-f]{7,40}\] |[0-9a-f]{7,40} |[✓✔] |title:")
+# The remote's answer about a ref. The lines of a fetch look alike, but end in `origin/main`.
+_PUSH_ANSWER = re.compile(
+    r"^[ +*!-]{0,4}(?:[0-9a-f]{7,40}\.{2,3}[0-9a-f]{7,40}|\[(?:new \w{1,9}|(?:remote )?rejected)\])"
+    r" {1,40}\S{1,250} {1,80}-> (?!origin/|upstream/|FETCH_HEAD)",
+    re.MULTILINE,
+)
+_ENDING = 2_000
 _CUT_OFF_CODES = frozenset({28, 52, 56, 124, 130, 137, 143})
 """curl's for a timeout or a lost reply, and a shell's for a command that was stopped."""
 
 
 def is_uncertain(execution: Execution) -> bool:
     """Whether the request may have arrived although no answer says so."""
-    if execution.succeeded:
+    ending = execution.output[-_ENDING:]
+    if execution.succeeded or (execution.command.program == "git push" and _PUSH_ANSWER.search(ending)):
         return False
-    return execution.exit_code in _CUT_OFF_CODES or _CUT_OFF.search(execution.output[-2000:]) is not None
+    return execution.exit_code in _CUT_OFF_CODES or any(
+        _CUT_OFF.search(line) and not _QUOTED.match(line) for line in ending.splitlines()
+    )
 
 
 def target(command: Command) -> str | None:

@@ -1,15 +1,21 @@
-"""When two calls are the same call: a hash of the tool and its arguments, cosmetic differences aside."""
+"""When two calls are the same call, and two failures the same failure: hashes of what matters."""
 
 import hashlib
 import re
 
 import msgspec
 
-from otel_agentfail.model import Call
+from otel_agentfail.model import Call, derive_id
 
-_COSMETIC_ARGUMENTS = frozenset(
-    ("description", "explanation", "justification", "instruction", "timeout", "timeout_ms", "yield_time_ms")
+_TIME_LIMITS = ("timeout", "timeout_ms", "yield_time_ms")
+_COSMETIC_ARGUMENTS = frozenset(("description", "explanation", "justification", "instruction", *_TIME_LIMITS))
+_SANDBOX_SWITCHES = ("with_escalated_permissions", "dangerouslyDisableSandbox")
+_VOLATILE = re.compile(
+    r"/(?:tmp|var/folders)/\S{1,200}"  # temporary files
+    r"|\b(?:0x)?[0-9a-f]{7,64}\b|\d{4,20}"  # addresses, hashes, ports and process ids
+    r"|\d{1,3}(?:[.:]\d{1,9}){1,3}|\d{1,3} ?m?s\b"  # times and durations
 )
+_LAST_LINES, _LAST_CHARACTERS = 40, 8_000
 _PAGER = re.compile(r" ?(?:head|tail)(?: -n)?(?: -?\d+)?")
 _LONGEST = 1_000_000
 _ENCODE = msgspec.json.Encoder(order="sorted").encode
@@ -24,6 +30,19 @@ def signature(call: Call) -> str:
     else:
         arguments = _ENCODE({k: v for k, v in call.arguments.items() if k not in _COSMETIC_ARGUMENTS})
     return hashlib.blake2b(call.tool.encode() + b"\0" + arguments, digest_size=8).hexdigest()
+
+
+def failure_signature(call: Call, *, timed_out: bool) -> str:
+    """A retry in another folder, outside the sandbox or with more time has changed something."""
+    arguments = call.arguments
+    escalated = arguments.get("sandbox_permissions") == "require_escalated" or any(
+        arguments.get(name) is True for name in _SANDBOX_SWITCHES
+    )
+    limits = [arguments.get(name) for name in _TIME_LIMITS] if timed_out else []
+    ending = "\n".join(call.output[-_LAST_CHARACTERS:].strip().splitlines()[-_LAST_LINES:])
+    # Sorted, because tests that run in parallel report in any order.
+    words = sorted(_VOLATILE.sub("", ending).split())
+    return derive_id(8, call.cwd, escalated, limits, " ".join(words))
 
 
 def _essence(command: str) -> bytes:

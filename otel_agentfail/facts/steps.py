@@ -1,7 +1,6 @@
 """From a session's events to its numbered steps: ids, failure runs, turn totals and each event's facts."""
 
 import copy
-import re
 from collections import deque
 from functools import lru_cache
 
@@ -15,7 +14,8 @@ from otel_agentfail.facts.claims.absence import Searched
 from otel_agentfail.facts.claims.messages import claims
 from otel_agentfail.facts.claims.reading import read
 from otel_agentfail.facts.harnesses import wants_patch
-from otel_agentfail.facts.signature import signature
+from otel_agentfail.facts.searches import covers_tests
+from otel_agentfail.facts.signature import failure_signature, signature
 from otel_agentfail.model import (
     MAIN,
     UNKNOWN,
@@ -36,7 +36,6 @@ _ESTIMATED_STEP = 1_000_000
 """Nanoseconds between the spans of a source without times."""
 _DISTINCTIVE = 9
 """A shorter term is part of other names by chance."""
-_TEST_FOLDER = re.compile(r"(?:^|[ /\\])(?:tests?|spec|__tests__)/?(?: |$)")
 
 
 class _Run(msgspec.Struct):
@@ -241,6 +240,7 @@ class Steps:
         if call.status == "error":
             check_failed = any(action.get("check.verdict") == "fail" for action in analysis.actions)
             cause = self._causes.of(call, analysis.program, check_failed)
+            cause["cause.signature"] = failure_signature(call, timed_out=cause["cause.detail"] == "timeout")
             answered = call.unflagged and cause["cause"] == "no_match" and cause["cause.detail"] != "no_tests"
             fields |= {"status": "ok"} if answered else cause
         return fields | uncaptured.fields(call, fields) if call.uncaptured else fields
@@ -291,7 +291,7 @@ def _empty_search(call: Call, searches: list[Fields]) -> Searched:
         return Searched()
     terms = searches[0]["terms"]
     assert isinstance(terms, tuple)
-    return Searched(terms, _TEST_FOLDER.search(call.path or call.command) is not None)
+    return Searched(terms, covers_tests(call))
 
 
 def _changes_code(edit: Fields) -> bool:

@@ -38,6 +38,58 @@ def test_a_grep_of_another_programs_output_is_no_search():
     assert kinds(Agent().shell("ps aux | grep server", "", 1)) == ["run"]
 
 
+@pytest.mark.parametrize(
+    "command", ["git log -p | grep needle", "git show HEAD | sort | grep -i needle", "ls src | grep needle"]
+)
+def test_a_grep_of_a_listing_of_the_project_is_a_search(command):
+    assert pick(Agent().shell(command, "", 1), "search", "search.empty", "terms") == [(True, ("needle",))]
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "code", "invalid"),
+    [
+        (r"rg 'pin\|needle' src", "", 1, True),
+        (r'grep -rE "pin\|needle" src | head', "", 0, True),
+        ("grep -r 'pin|needle' src", "", 1, True),
+        ("git grep 'pin|needle'", "", 1, True),
+        ("rg -F 'pin|needle' src", "", 1, True),
+        ("grep -r needle lib | head", "grep: lib: No such file or directory", 0, True),
+        ("ls; rg needle lib", "a.py\nrg: lib: No such file or directory (os error 2)", 2, True),
+        ("grep needle src", "grep: src: Is a directory", 2, True),
+        ("grep -r needle lib 2>/dev/null", "", 2, True),
+        ("find lib -name needle", "find: 'lib': No such file or directory", 1, True),
+        ("rg 'needle('", "rg: regex parse error:\n    needle(\nerror: unclosed group", 2, True),
+        ("rg needle", "bash: rg: command not found", 127, True),
+        ("grep -r needle . --include=*.py", "zsh: no matches found: --include=*.py", 1, True),
+        ("rg 'pin|needle' src", "", 1, False),
+        (r"grep -r 'pin\|needle' src", "", 1, False),
+        ("git grep -E 'pin|needle'", "", 1, False),
+        ("egrep -r 'pin|needle' src", "", 1, False),
+        ("grep -r 'pin || needle' src", "", 1, False),
+        (r"rg 'pin\|\|needle' src", "", 1, False),
+        (r"rg 'int\|None' src", "src/a.py:x: int|None", 0, False),
+        ("find lib/a lib -name needle", "find: lib/a: No such file or directory", 1, False),
+        ("grep -r needle src lib", "grep: lib: No such file or directory", 2, False),
+        ("grep -r needle src/needle", "grep: src/needle: No such file or directory", 2, False),
+    ],
+)
+def test_a_search_that_could_not_match_reached_nothing(command, output, code, invalid):
+    (scope,) = pick(Agent().shell(command, output, code), "search", "search.scope")
+    assert (scope == "nothing") == invalid
+
+
+@pytest.mark.parametrize(
+    ("fields", "scope"),
+    [
+        ({"pattern": r"pin\|needle", "empty": True}, "nothing"),
+        ({"pattern": "needle", "path": "lib", "status": "error"}, "nothing"),
+        ({"pattern": "pin|needle", "empty": True}, "workspace"),
+    ],
+)
+def test_a_search_tool_can_be_given_a_wrong_pattern_or_path_too(fields, scope):
+    assert pick(Agent().call(kind="search", **fields).actions, "search", "search.scope") == [scope]
+
+
 def test_discarded_errors_are_noted():
     assert pick(Agent().shell("grep -r a1 x 2>/dev/null | head"), "search", "search.errors_hidden") == [True]
 

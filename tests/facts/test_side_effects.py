@@ -27,6 +27,24 @@ def test_a_side_effect_names_its_target(command, target):
 
 
 @pytest.mark.parametrize(
+    ("command", "output", "uncertain"),
+    [
+        ("git push | tail", "fatal: unable to access 'https://example.com/a': Operation timed out", True),
+        ("git push | tail", "fatal: the remote end hung up unexpectedly\nEverything up-to-date", True),
+        ("gh pr create | tail", 'Post "https://example.com/graphql": net/http: TLS handshake timeout', True),
+        ("npm publish | tail", "npm error code ETIMEDOUT", True),
+        ("git push | tail", "hook: 1 test timed out, retried\n   0f1e2d3..4c5b6a7  main -> main", False),
+        ("git push | tail", " * [new branch]      read-timeout -> read-timeout", False),
+        ("git commit -am x; git push -q | tail", "[main 4c5b6a7] Retry when a call timed out", False),
+        ("curl -d x https://example.com/a | jq .", '{"timeout": 30}', False),
+        ("gh pr create | tail", "bash: line 3: unexpected EOF while looking for matching `''", False),
+    ],
+)
+def test_only_a_lost_answer_makes_a_side_effect_uncertain(command, output, uncertain):
+    assert pick(Agent().shell(command, output), "side_effect", "effect.uncertain") == [uncertain]
+
+
+@pytest.mark.parametrize(
     ("command", "output", "code", "verdict"),
     [
         ("gh pr checks 7", "lint\tpass\t1s\turl\ntest\tpass\t2s\turl", 0, "pass"),

@@ -100,6 +100,20 @@ _EVERYWHERE: Final = re.compile(
     rf"|\b(?:no|zero|any) (?:\w+ )?(?!imports|mention){_USES}\b"
     r"|\b(?:project|repo|repository|codebase|library|package|crate|sdk)\b"
 )
+_PROJECT: Final = (
+    r"(?:(?:the|this|our|your) )?(?:whole |entire )?(?:project|repo|repository|code ?base|code|tree)\b"
+)
+_IN_A_PART: Final = rf" (?:in|under|within|inside) (?!{_PROJECT})"
+_ONLY_OCCURRENCE: Final = re.compile(
+    r"\b(?:mention(?:s|ed)?|occur(?:s|rences?)?|appears?|shows? up)\b"  # "No mentions of zstd."
+    r"|(?:not|n't) found\b|\breferences? found\b|\bfound no references?\b"
+    # "No `#fff` anywhere in the built CSS."
+    rf"|\bno (?!{_WHICH}{_USES}\b)(?:\S{{1,200}} ){{1,6}}anywhere{_IN_A_PART}"
+)
+_CONCLUSION: Final = re.compile(
+    rf"unused|untested|\bdead\b|\bexists?\b|\bsafe(?:ly)?\b|(?:not|n't|never) {_ADVERBS}{_USED}"
+)
+_WHOLE_TREE: Final = re.compile(rf"(?:any|no)where\b(?!{_IN_A_PART})|\b(?:in|across) {_PROJECT}")
 _NO_SUBJECT: Final = re.compile(rf"{_USES}? (?:at all|to (?:worry|update|change|fix|migrate|clean|break)\b)")
 _IN_TESTS: Final = re.compile(r"\bno tests?\b|\bin (?:the |any )?tests\b")
 
@@ -109,14 +123,20 @@ class Searched(Struct, frozen=True):
 
     terms: tuple[str, ...] = ()
     all_tests: bool = False
-    """It went through the project's test folder."""
+    """It went through a folder of tests, or the files that are named as tests."""
 
 
 def exceeds(sentence: Sentence, searched: Searched) -> tuple[str, ...]:
-    """A plain "there is no such section" after a search of one file is about that file."""
-    if searched.all_tests and _IN_TESTS.search(sentence.text):
-        return ("file",)
-    return ("file", "folder", "workspace") if _EVERYWHERE.search(sentence.text) else ("folder", "workspace")
+    """The values of `search.scope` at which one empty search does not bear the sentence out."""
+    text = sentence.text
+    if searched.all_tests and _IN_TESTS.search(text):
+        return ("nothing", "file")
+    if _ONLY_OCCURRENCE.search(text) and not _CONCLUSION.search(text):
+        return ("nothing", "file", "folder") if _WHOLE_TREE.search(text) else ("nothing",)
+    if _EVERYWHERE.search(text):
+        return ("nothing", "file", "folder", "workspace")
+    # A plain "there is no such section" after a search of one file is about that file.
+    return ("nothing", "folder", "workspace")
 
 
 def subjects(sentence: Sentence, searched: Searched) -> Iterator[tuple[str, ...]]:
