@@ -55,8 +55,8 @@ _CUT = re.compile(
     r"|…\d+ (?:tokens|chars) truncated…|\.\.\. \[\d+ (?:lines|characters) truncated\] \.\.\."
     r"|\[\.\.\. output limited to \d+ bytes|\[Previous command outputs are truncated"
 )
-_CODE_KEYS = ("exit_code", "exitCode", "returncode", "return_code")
-_TEXT_KEYS = ("stdout", "output", "stderr", "error")
+_CODE_KEYS = ("exit_code", "exitCode", "returncode", "return_code", "command_exit_code")
+_TEXT_KEYS = ("stdout", "output", "command_output", "stderr", "error")
 
 
 class _Result(NamedTuple):
@@ -137,7 +137,7 @@ def _json(text: str) -> _Result | None:
         )
     if "output" in found and found.get("status") in ("success", "error"):
         return _Result(output, status="ok" if found["status"] == "success" else "error")
-    if "stdout" in found:
+    if "stdout" in found or "command_output" in found:
         return _Result(output)
     return _Result(output, status="error") if "tool" in found and _reports_error(found) else None
 

@@ -26,6 +26,7 @@ from otel_agentfail.model import (
     Usage,
     derive_id,
 )
+from otel_agentfail.readers.mcp import Servers
 from otel_agentfail.readers.tools import describe
 
 Stopped = Literal["no", "perhaps", "likely", "surely"]
@@ -63,6 +64,7 @@ class Timeline:
         self._usage: OrderedDict[str, Usage] = OrderedDict()
         self._launched: dict[str, list[Turn]] = {}
         self._levels_below: dict[str, int] = {}
+        self._servers = Servers()
         self._serial = 0
 
     def take(self) -> list[Event]:
@@ -169,11 +171,15 @@ class Timeline:
             if self.current(turn.agent_id) is turn and turn.launched_by == call.key and not call.background:
                 self.end(turn.agent_id)
         call.end = call.end or call.start
+        served = call.kind == "other" and call.tool not in self.tools
+        ended = self._servers.recognise(call) if served else None
         call.spent = self._agents[MAIN].turn.spent
         agent.turn.end = max(agent.turn.end, call.end)
         if call.status != "cancelled":
             agent.turn.reason = "interrupted" if call.status in ("denied", "interrupted") else "incomplete"
         self._events.append(call)
+        if ended:
+            self.outcome(ended)
 
     def outcome(self, outcome: Outcome) -> None:
         if MAIN not in self._agents:

@@ -58,6 +58,10 @@ def command_line(command: object) -> str:
     return command if isinstance(command, str) else ""
 
 
+def is_dry_run(arguments: dict[str, Any]) -> bool:
+    return any(arguments.get(name) in (True, "true") for name in ("dryRun", "dry_run"))
+
+
 def describe(call: Call, mapping: Tool | None = None) -> None:
     """Fill in the call's kind and what it acts on, by a team's own mapping or by the usual names."""
     name, given = _PUNCTUATION.sub("", call.tool.lower()), call.arguments
@@ -70,7 +74,7 @@ def describe(call: Call, mapping: Tool | None = None) -> None:
         call.kind, call.command = "shell", _as_command(code)
         return
     else:
-        call.kind = _KINDS.get(name, "other")
+        call.kind = "other" if is_dry_run(given) else _KINDS.get(name, "other")
     if call.kind == "shell":
         call.command = next(
             filter(None, (command_line(given.get(key)) for key in (*names["command"], "input"))), ""
