@@ -1,16 +1,15 @@
 """The changes that a shell command makes to files, with paths as the command spells them."""
 
 import posixpath
-import re
 from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from otel_agentfail.facts.files import patches, paths
+from otel_agentfail.facts.files import patches, paths, substitutions
+from otel_agentfail.facts.files.substitutions import Program
 from otel_agentfail.facts.files.workspace import Change
 from otel_agentfail.facts.shell import options, wrappers
 from otel_agentfail.facts.shell.command import Command
-from otel_agentfail.model import Replacement
 from otel_agentfail.tables import words
 
 STDOUT = frozenset({">", ">|", "1>", "&>", ">>", "1>>", "&>>"})
@@ -37,8 +36,6 @@ _ONLY_LOOKS = words(
     "--check --check-only --diff -check --check-formatted --verify-no-changes --version --help"
 )
 _AST_GREP_VALUED = words("-p --pattern -r --rewrite --rule -l --lang -c --config --globs --selector")
-_SUBSTITUTION = re.compile(r"(?:[\d,$]{1,20}|/[^/]{1,200}/)?\s?s([^\w\s\\])")
-_ESCAPED = re.compile(r"\\b|\\(.)")
 
 
 def written_by(command: Command) -> list[Change]:
@@ -126,41 +123,33 @@ def _sed(command: Command) -> list[Change]:
     scripts, files = given.values("-e", "--expression"), given.operands
     if not scripts and not given.has("-f", "--file"):
         scripts, files = files[:1], files[1:]
-    return _in_place(command, scripts, files)
+    syntax: substitutions.Syntax = "extended" if given.has("-E", "-r", "--regexp-extended") else "basic"
+    unusual = given.has("-n", "--quiet", "--silent", "-z", "--null-data", "-f", "--file")
+    return _in_place(command, files, None if unusual else substitutions.read("\n".join(scripts), syntax))
 
 
 def _perl(command: Command) -> list[Change]:
     argv = [word.partition(".")[0] if word.startswith("-") else word for word in command.argv[1:]]
     given = options.split(argv, ("-e", "-E", "-M", "-I"))
-    return _in_place(command, given.values("-e", "-E"), given.operands) if given.has("-i") else []
+    if not given.has("-i"):
+        return []
+    program = substitutions.read("\n".join(given.values("-e", "-E")), "perl", whole=given.has("-0"))
+    return _in_place(command, given.operands, program if given.has("-p") and not given.has("-l") else None)
 
 
-def _in_place(command: Command, scripts: list[str], files: list[str]) -> list[Change]:
-    found = [_substitution(script) for script in scripts]
-    hints = tuple(each for each in found if each) if all(found) else ()
-    return [Change("rewrite", path, replacements=hints) for path in _targets(command, files)]
-
-
-def _substitution(script: str) -> Replacement | None:
-    """Roughly the text that a lone `s/old/new/` takes away and puts in."""
-    start = _SUBSTITUTION.match(script)
-    if not start:
-        return None
-    parts = script[start.end() :].replace("\\" + start[1], "\0").split(start[1])
-    if len(parts) != 3:
-        return None
-    old, new = (_ESCAPED.sub(r"\1", part.replace("\\n", "\n")).replace("\0", start[1]) for part in parts[:2])
-    return Replacement(old.removeprefix("^").removesuffix("$"), new)
+def _in_place(command: Command, files: list[str], program: Program | None = None) -> list[Change]:
+    hints = program.hints() if program else ()
+    return [Change("rewrite", path, replacements=hints, program=program) for path in _targets(command, files)]
 
 
 def _awk(command: Command) -> list[Change]:
     given = options.split(command.argv[1:], ("-i", "-v", "-F"))
-    return _in_place(command, [], given.operands[1:]) if "inplace" in given.values("-i") else []
+    return _in_place(command, given.operands[1:]) if "inplace" in given.values("-i") else []
 
 
 def _sd(command: Command) -> list[Change]:
     given = options.split(command.argv[1:], ("-f", "--flags", "-n", "--max-replacements"))
-    return [] if given.has("-p", "--preview") else _in_place(command, [], given.operands[2:])
+    return [] if given.has("-p", "--preview") else _in_place(command, given.operands[2:])
 
 
 def _ast_grep(command: Command) -> list[Change]:
@@ -169,7 +158,7 @@ def _ast_grep(command: Command) -> list[Change]:
         return []
     places = [each for each in given.operands if each not in ("run", "scan")]
     files = [each if paths.extension(each) else f"{each.rstrip('/')}/**/*" for each in places or ["."]]
-    return _in_place(command, [], files)
+    return _in_place(command, files)
 
 
 def _tee(command: Command) -> list[Change]:

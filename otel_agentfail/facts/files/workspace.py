@@ -11,6 +11,7 @@ from otel_agentfail.config import Config
 from otel_agentfail.facts import terms, testbodies
 from otel_agentfail.facts.files import paths, roles
 from otel_agentfail.facts.files.cosmetic import changed_lines, is_cosmetic
+from otel_agentfail.facts.files.substitutions import Program
 from otel_agentfail.model import UNKNOWN, Fields, Replacement, Session
 
 MAX_FILE = 1_000_000
@@ -37,6 +38,8 @@ class Change(Struct, frozen=True):
     text: str | None = None
     replacements: tuple[Replacement, ...] = ()
     source: str = ""
+    program: Program | None = None
+    """For a rewrite, the script of sed or Perl that made it."""
 
 
 class File(Struct):
@@ -315,6 +318,8 @@ def _result(change: Change, before: str | None) -> str | None:
         return change.text
     if before is None:
         return None
+    if change.program:
+        return change.program.run(before)
     if change.kind == "append":
         return None if change.text is None else before + change.text
     if change.kind != "replace" or not change.replacements:

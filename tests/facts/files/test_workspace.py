@@ -31,7 +31,8 @@ def test_an_edit_names_what_it_took_away():
 @pytest.mark.parametrize(
     ("command", "expected"),
     [
-        ("sed -i '2d' tests/test_a.py", [("tests/test_a.py", "unknown")]),
+        ("sed -i '2G' tests/test_a.py", [("tests/test_a.py", "unknown")]),
+        ("sed -i '$a\\    assert total()' tests/test_a.py", [("tests/test_a.py", "asserts")]),
         ("sed -i '2d' tests/*.py", [("tests/test_a.py", "unknown")]),
         ("sed -i '2d' src/*.py", []),
         ("rm tests/test_a.py", [("tests/test_a.py", "removed")]),
