@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from otel_agentfail.config import Config
 from otel_agentfail.facts import indirect, searches, uncaptured
 from otel_agentfail.facts.checks.verdicts import Checks
-from otel_agentfail.facts.files import patches, paths, scripts
+from otel_agentfail.facts.files import patches, powershell, scripts
 from otel_agentfail.facts.files.workspace import Change, Workspace
 from otel_agentfail.facts.shell import parser
 from otel_agentfail.facts.shell.command import Command, Execution
@@ -78,7 +78,7 @@ class Actions:
         return Analysis(_trim(actions), _blamed(executions), executions)
 
     def _parse(self, call: Call) -> list[Command]:
-        return parser.parse(paths.with_slashes(call.command, self._workspace.root), call.cwd)
+        return parser.parse(powershell.as_posix(call.command, self._workspace.root), call.cwd)
 
     def _shell(self, call: Call, commands: list[Command]) -> Analysis:
         ended = not call.background and call.status in ("ok", "error", UNKNOWN)

@@ -1,0 +1,60 @@
+"""PowerShell cut into statements, pipeline stages and words, as far as finding its edits needs."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+_TOKEN = re.compile(
+    r"""@'\r?\n(?s:.)*?(?:\n'@|\Z)|@"\r?\n(?s:.)*?(?:\n"@|\Z)"""  # here-strings
+    r"""|'(?:[^']|'')*+'?|"(?:[^"`]|`(?s:.)|"")*+"?"""
+    r"""|(?P<blank>[ \t\r]++|`\r?\n|\#[^\n]*+)"""
+    r"""|&&|\|\||[\d*]?>>?(?:&\d)?|[$@]?\(|@?\{|\$(?:env:)?\w++(?=[ \t]{0,40}\+?=)|\+?="""
+    r"""|(?:[^\s'"(){};|,>$]|\$\{\w{1,80}\}|\$(?!\())++|(?s:.)"""
+)
+_STATEMENT_ENDS = frozenset({";", "\n", "&&", "||"})
+_CONTINUING = frozenset({"|", ",", "+", "=", "-replace", "-creplace"})
+_MAX_DEPTH = 12
+
+
+class Word(Struct, frozen=True):
+    """A token, or a bracket with all that it encloses."""
+
+    text: str
+    start: int
+    end: int
+    inner: "list[Word] | None" = None
+
+
+def words(script: str) -> list[Word]:
+    """Empty if the brackets nest too deeply."""
+    levels: list[tuple[re.Match[str] | None, list[Word]]] = [(None, [])]
+    for token in _TOKEN.finditer(script):
+        text = token[0]
+        opener, inner = levels[-1]
+        if text in ("(", "$(", "@(", "{", "@{"):
+            if len(levels) > _MAX_DEPTH:
+                return []
+            levels.append((token, []))
+        elif text in (")", "}") and opener:
+            levels.pop()
+            levels[-1][1].append(Word(opener[0], opener.start(), token.end(), inner))
+        elif not token["blank"] and not (text == "\n" and inner and inner[-1].text.lower() in _CONTINUING):
+            inner.append(Word(text, *token.span()))
+    return levels[0][1]
+
+
+def split(row: list[Word], separators: frozenset[str] | tuple[str, ...]) -> Iterator[list[Word]]:
+    part: list[Word] = []
+    for word in row:
+        if word.text not in separators:
+            part.append(word)
+        elif part:
+            yield part
+            part = []
+    if part:
+        yield part
+
+
+def statements(row: list[Word]) -> Iterator[list[Word]]:
+    return split(row, _STATEMENT_ENDS)
