@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from otel_agentfail.facts import grammars
+from otel_agentfail.facts.files.inputs import named_files
 from otel_agentfail.facts.files.paths import ANYWHERE
 from otel_agentfail.facts.files.python_scripts import MAX_SCRIPT, UNREAD, Script
 from otel_agentfail.facts.files.workspace import Change
@@ -17,6 +18,8 @@ _WRITERS = words("writeFileSync writeFile appendFileSync appendFile createWriteS
 _BUILT_IN = words(
     "assert buffer child_process crypto events fs http https net os path readline stream url util zlib"
 )
+_HANDLING = words("log error join resolve dirname mkdir rename unlink rm")
+_MAX_ARGUMENTS = 10
 _MAX_DEPTH = 8
 
 
@@ -40,6 +43,9 @@ def read(source: str) -> Script:
                 script.changes.append(Change("rewrite", _string(arguments[0], names)))
             elif arguments and callee in ("require", "import"):
                 modules.append(_string(arguments[0], names))
+            elif script.changes and callee not in _HANDLING and not callee.endswith("Sync"):
+                named = [_string(each, names) for each in arguments[:_MAX_ARGUMENTS]]
+                script.inputs |= named_files(named, (each.path for each in script.changes))
     script.imports = frozenset(
         "." if module.startswith((".", "/", "@/")) else module
         for module in modules
@@ -78,6 +84,6 @@ def _string(node: Node | None, names: dict[str, str], depth: int = 0) -> str:
     if node.type == "call_expression":
         callee, arguments = _call(node)
         if callee in ("join", "resolve") and arguments:
-            return "/".join(_string(each, names, depth + 1) for each in arguments[:10])[:1000]
+            return "/".join(_string(each, names, depth + 1) for each in arguments[:_MAX_ARGUMENTS])[:1000]
         return {"tmpdir": "/tmp", "mkdtempSync": "/tmp/$TMP", "cwd": "."}.get(callee, ANYWHERE)
     return ANYWHERE

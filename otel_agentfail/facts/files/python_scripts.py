@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct, field
 
+from otel_agentfail.facts.files.inputs import named_files
 from otel_agentfail.facts.files.paths import ANYWHERE
 from otel_agentfail.facts.files.workspace import Change
 from otel_agentfail.model import Replacement
@@ -30,6 +31,10 @@ _SAME_PATH = words(
     "Path PurePath str resolve absolute expanduser abspath realpath fspath as_posix sorted list"
 )
 _TEMPORARY = words("mkdtemp mktemp gettempdir TemporaryDirectory NamedTemporaryFile")
+_HANDLING = words(
+    """print open join joinpath mkdir makedirs exists isfile isdir dirname basename getsize chmod copy copy2
+    copyfile move rename replace remove unlink write write_text dump safe_dump format append len info"""
+)
 _TRANSFERS = words("shutil.copy shutil.copy2 shutil.copyfile shutil.move os.rename os.replace")
 
 
@@ -39,6 +44,8 @@ class Script(Struct):
     changes: list[Change] = field(default_factory=list)
     imports: frozenset[str] = frozenset()
     """Without the standard library. `.` stands for a file of the project."""
+    inputs: frozenset[str] = frozenset()
+    """The files that it writes and then hands to other code."""
 
 
 class _Content(Struct, frozen=True):
@@ -78,6 +85,7 @@ def read(source: str, stopped_at: int | None = None) -> Script:
             break
         walk.value(statement)
     script.changes = [*walk.changes(), *[UNREAD] * (walk.budget < 0)]
+    script.inputs = frozenset(walk.inputs)
     return script
 
 
@@ -94,6 +102,7 @@ class _Walk:
         self.names: dict[str, _Value] = {}
         self.functions: dict[str, ast.FunctionDef] = {}
         self.written: dict[str, _Value | Change] = {}
+        self.inputs: set[str] = set()
         self.budget = _MAX_NODES
         self.depth = 0
 
@@ -186,6 +195,8 @@ class _Walk:
     def call(self, node: ast.Call) -> _Value:
         arguments = [self.value(each) for each in node.args]
         keywords = {each.arg: self.value(each.value) for each in node.keywords}
+        if self.written and _may_read(node.func):
+            self.hand_over((*arguments, *keywords.values()))
         match node.func:
             case ast.Name(id=name) if name in self.functions:
                 return self.enter(self.functions[name], arguments, keywords)
@@ -198,6 +209,12 @@ class _Walk:
             case ast.Attribute(value=owner, attr=name):
                 return self.method(self.value(owner), name, arguments, keywords)
         return None
+
+    def hand_over(self, arguments: tuple[_Value, ...]) -> None:
+        flat = [each for given in arguments for each in (given if isinstance(given, tuple) else (given,))]
+        named = [_path(each) for each in flat if isinstance(each, str | _Handle)]
+        self.budget -= len(named)
+        self.inputs |= named_files(named, self.written)
 
     def enter(
         self, code: ast.FunctionDef, arguments: list[_Value], keywords: dict[str | None, _Value]
@@ -273,6 +290,12 @@ class _Walk:
         if isinstance(self.written.pop(path, None), str) or path == ANYWHERE:
             return
         self.written[path] = Change("delete", path)
+
+
+def _may_read(function: ast.expr) -> bool:
+    """Whether a call may be one of the code under test, and not the script's own handling of its files."""
+    name = function.attr if isinstance(function, ast.Attribute) else getattr(function, "id", "")
+    return name not in _HANDLING and name not in _SAME_PATH
 
 
 def _replace(content: _Content, old: _Value, new: _Value, *, everywhere: bool) -> _Content:

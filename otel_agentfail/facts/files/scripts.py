@@ -1,10 +1,11 @@
 """The agent's own scripts, inline or in a file that it wrote: is a run an edit, or a try of its change?"""
 
+import posixpath
 import re
 
 from msgspec import Struct
 
-from otel_agentfail.facts.files import node_scripts, paths, python_scripts, shell_changes
+from otel_agentfail.facts.files import inputs, node_scripts, paths, python_scripts, shell_changes
 from otel_agentfail.facts.files.python_scripts import Script
 from otel_agentfail.facts.files.workspace import Change, Workspace
 from otel_agentfail.facts.shell import parser, wrappers
@@ -27,6 +28,7 @@ _TOOLING = words(
     jwt dotenv cryptography nacl packaging pkg_resources setuptools pip
     jsonschema markdown playwright js-yaml"""
 )
+_HANDLES_FILES = words("cat echo printf tee ls mkdir chmod cp mv rm touch head tail sed git")
 _LOOKS_ONLY = re.compile(
     r"__version__|__file__|__path__|\.VERSION\b|get_version\(|inspect\.(?:getsource|signature)"
 )
@@ -48,18 +50,25 @@ def of(execution: Execution, workspace: Workspace) -> Run | None:
     path = file and workspace.resolve(file, command.cwd)
     if inline is None and not workspace.was_created(path):
         # Running the very program that it changed is a try of the change too.
-        return Run([], tries_project=True) if workspace.was_changed(path) else None
+        return Run([], tries_project=True) if _was_edited(path, workspace) else None
     source = workspace.text(path) if inline is None else inline
     if source is None:
         return Run([], tries_project=True)
     script = _read(language, source, file, execution)
+    has_inputs = inputs.set_aside(script.inputs, command.cwd, workspace)
     if inline is None:
-        return Run(script.changes, tries_project=language != "python" or not _is_chore(source, script))
+        chore = language == "python" and not has_inputs and _is_chore(source, script)
+        return Run(script.changes, tries_project=not chore)
     imports_project = "." in script.imports or not script.imports.isdisjoint(workspace.modules)
     if not workspace.modules:
         imports_project = bool(script.imports - _TOOLING)
     looks_only = source.count("(") < 6 and _LOOKS_ONLY.search(source)
     return Run(script.changes, tries_project=imports_project and not looks_only)
+
+
+def _was_edited(path: str, workspace: Workspace) -> bool:
+    """A program that was deleted and still runs has been built anew."""
+    return workspace.was_changed(path) and workspace.file(path).version != workspace.file(path).deleted
 
 
 def _is_chore(source: str, script: Script) -> bool:
@@ -107,9 +116,19 @@ def _read(language: str, source: str, file: str, execution: Execution) -> Script
     if language == "shell" and len(source) > python_scripts.MAX_SCRIPT:
         return Script([python_scripts.UNREAD])
     if language == "shell":
-        commands = parser.parse(source, "")
-        return Script([each for command in commands for each in shell_changes.in_script(command)])
+        return _read_shell(source)
     return Script()
+
+
+def _read_shell(source: str) -> Script:
+    script = Script()
+    for command in parser.parse(source, ""):
+        if command.program.partition(" ")[0] not in _HANDLES_FILES:
+            named = [posixpath.join(command.cwd, word) for word in command.argv[1:]]
+            written = (each.path for each in script.changes if each.kind == "write")
+            script.inputs |= inputs.named_files(named, written)
+        script.changes += shell_changes.in_script(command)
+    return script
 
 
 def _stopped_at(output: str, file: str) -> int | None:
