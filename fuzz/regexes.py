@@ -34,7 +34,6 @@ ALPHABET = "a \n1A_-./\\\"'`:=,;()[]{}<>*#$&|+@!?%~^\t\r\x1b"
 ANCHORED = {"match", "fullmatch"}
 METHODS = ANCHORED | {"search", "sub", "subn", "split", "findall", "finditer"}
 SHIELDED = {
-    "facts.checks.summaries": (r"\\.|", "our own patterns"),
     "facts.claims.absence": (r".*(?:\(", "a sentence of up to 600 characters"),
     "facts.claims.messages": (r"^\W*(?:all |both )", "a sentence of up to 600 characters"),
     "facts.claims.passing": (r"\b(?:no|zero|0) ", "a sentence of up to 600 characters"),

@@ -17,7 +17,11 @@ _ARGUMENTS = Arguments(
 )
 # RE2 cannot look behind for `_test`.
 _NOT_TEST = r"(\S*[^t\s]|\S*[^s]t|\S*[^e]st|\S*[^t]est|\S*[^_]test)"
-_PLACE = r"^(?:vet: |\d+\. )?(?P<file>[^\s:]+\.go):\d+(?::\d+)?: "
+_PLACE = r"^(?:vet(?:\.exe)?: |\d+\. )?(?P<file>[^\s:]+\.go):\d+(?::\d+)?: "
+_VET_FINDINGS = (
+    "possible misuse of|lock by value|copies lock|unreachable code|unkeyed fields|self-assignment"
+    "|format %|formatting directive|non-constant format|struct field tag|cancel function|captured by func"
+)
 _TEST = r"(?P<name>(?:Test|Example|Fuzz|Benchmark)\w*)"
 
 TOOLS = (
@@ -31,8 +35,9 @@ TOOLS = (
         extensions=_GO,
         compiles=True,
         arguments=_ARGUMENTS,
-        borrows=("go", "go vet"),
+        borrows=("go", "go test files"),
         reports_in_parts=True,
+        part_ends=(r"^ok +\t?\S+\s", r"^FAIL\b.*(\nFAIL\b.*)*"),
         passed=(rf"^DONE {SOME} tests(, \d+ skipped)? in ", rf"^(✓ )?Go test: {SOME} passed in "),
         progress=(
             r"^ok +\t?\S+\s+(\(cached\)|[\d.]+s)(\s+coverage: .*)?$",
@@ -94,6 +99,7 @@ TOOLS = (
         arguments=_ARGUMENTS,
         silent=True,
         blank_lines_at_end=0,
+        chatter=("go: downloading ",),
         passed=(r"^(✓ )?Go (build: Success|vet: No issues found)",),
         no_compile=(
             rf"^{_NOT_TEST}\.go:\d+:\d+: ",
@@ -104,6 +110,7 @@ TOOLS = (
             r"^go: .*(cannot |not found|no required|does not|updates to go|requires go >=)",
             r"^(pattern|stat|package) \S+:? .*(directory|not in std|does not contain)",
             r"^no Go files in ",
+            r"^open \S*go-build\S*: (operation not permitted|permission denied)",
             r'^compile: version ".*" does not match go tool version',
         ),
         broke=(rf"^Go (build|vet): ({SOME} |failed)",),
@@ -121,16 +128,16 @@ TOOLS = (
     ),
     Tool(
         # Errors in test files, which `go build` does not read.
-        name="go vet",
+        name="go test files",
         kind="build",
-        no_compile=(r"^(vet: \S+|\S+_test)\.go:\d+:\d+: ",),
+        no_compile=(r"^(vet(\.exe)?: \S+|\S+_test)\.go:\d+:\d+: ",),
         diagnostics=(_PLACE,),
         samples=(
             Sample(command="go vet", good="", bad="vet: a_test.go:3:2: undefined: x", files=("a_test.go",)),
         ),
     ),
     Tool(
-        name="staticcheck",
+        name="go vet",
         kind="lint",
         commands=("go vet", "staticcheck"),
         words=words("vet staticcheck"),
@@ -138,8 +145,12 @@ TOOLS = (
         extensions=_GO,
         compiles=True,
         arguments=_ARGUMENTS,
-        borrows=("go", "go vet"),
+        borrows=("go", "go test files"),
         silent=True,
+        blank_lines_at_end=0,
+        # Its findings have the form of compile errors, and only their words tell them apart.
+        broke=(rf"^\S+\.go:\d+:\d+: .*({_VET_FINDINGS})", r"^\S+\.go:\d+:\d+: .* \([A-Z]{1,2}\d{4}\)$"),
+        failure_lines=("./_.go:1:1: _",),
         diagnostics=(rf"{_PLACE}.* \((?P<code>[A-Z]{{1,2}}\d{{4}})\)$",),
         samples=(
             Sample(
@@ -160,11 +171,14 @@ TOOLS = (
         extensions=_GO,
         compiles=True,
         arguments=_ARGUMENTS,
-        borrows=("go", "go vet"),
+        borrows=("go", "go test files"),
         silent=True,
         passed=(r"^0 issues\.", r"^(✓ )?golangci-lint: No issues found"),
         failed=(rf"^{SOME} issues?:", rf"^golangci-lint: {SOME} issues"),
-        no_start=(r"^Error: (can't load config|parallel golangci-lint is running)",),
+        no_start=(
+            r"^Error: (can't load config|parallel golangci-lint is running)",
+            r"^level=error .*directory prefix",
+        ),
         broke=(r"^\S+\.go:\d+(:\d+)?: .* \(\w+\)$", r"^level=error "),
         diagnostics=(rf"{_PLACE}.* \((?P<code>\w+)\)$",),
         samples=(
@@ -188,7 +202,7 @@ TOOLS = (
         silent=True,
         lists=True,
         blank_lines_at_end=0,
-        diagnostics=(r"^(?:diff )?(?P<file>[\w./-]+\.go)(?::\d+:\d+: .*|\.orig .*)?$",),
+        diagnostics=(r"^(?:diff )?(?P<file>[\w./\\-]+\.go)(?::\d+:\d+: .*|\.orig .*)?$",),
         samples=(Sample(command="gofmt -l .", good="", bad="cart/sum.go", files=("cart/sum.go",)),),
     ),
 )

@@ -202,6 +202,7 @@ TOOLS = (
         arguments=ARGUMENTS,
         borrows=("rtk tests",),
         counts_failures_apart=True,
+        counts_failures_first=True,
         passed=(rf"^ +{SOME} passed \([\d.]+m?[smh]\)",),
         empty=(rf"^  {SOME} skipped$",),
         finds_nothing=(r"^Error: No tests found",),

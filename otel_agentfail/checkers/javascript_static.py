@@ -35,7 +35,7 @@ TOOLS = (
             "Oops! Something went wrong! :(\nError: _",
         ),
         heading=r"^(?P<file>\S+\.\w+)$",
-        diagnostics=(r"^ *\d+:\d+ +(?:error|✖|Error:) .*?(?:  (?P<code>[@\w/-]+))?$",),
+        diagnostics=(r"^ *\d+:\d+ +(?:error|warning|✖|Error:) .*?(?:  (?P<code>[@\w/-]+))?$",),
         samples=(
             Sample(
                 command="eslint src",
@@ -63,6 +63,7 @@ TOOLS = (
             rf"^Checked {SOME} files? in .*(No fixes applied|Fixed \d+ files?)\.",
             r"^Found \d+ warnings? and 0 errors",
         ),
+        no_start=(r"No files were processed in the specified paths",),
         broke=(rf"^Found (\d+ warnings? and )?{SOME} errors?\.$", r"Some (errors|warnings) were emitted"),
         failure_lines=("Found 1 error.",),
         diagnostics=(
@@ -128,7 +129,7 @@ TOOLS = (
         name="tsc",
         kind="types",
         commands=("tsc", "vue-tsc", "tsgo", "deno check"),
-        words=words("tsc typescript"),
+        words=words("tsc vue-tsc typescript"),
         no_check=words("-v -w --clean"),
         extensions=JAVASCRIPT,
         compiles=True,
@@ -183,7 +184,7 @@ TOOLS = (
         kind="build",
         commands=(
             *("vite build", "vp build", "vp pack", "astro build", "nuxt build", "ng build", "bun build"),
-            *("next build", "webpack", "rollup", "tsup"),
+            *("next build", "docusaurus build", "webpack", "rollup", "tsup"),
         ),
         extensions=_WITH_STYLES,
         sees_tests=False,
@@ -196,10 +197,14 @@ TOOLS = (
             r"\(Static\) +prerendered",
             r"Build success",
             r"✔ Build complete in ",
+            r"^\[SUCCESS\] Generated static files in ",
+            r"^created \S+ in [\d.]+m?s",
         ),
         no_compile=(r"^error during build", r"Failed to compile", r"✘ \[ERROR\]", r"^ERROR in "),
         broke=(
             r"Build error occurred",
+            r"^\[ERROR\] (Error: )?Unable to build website",
+            r"^\[!\] (\(plugin \S+\) )?\w*Error",
             r"[bB]uild failed",
             rf"compiled with {SOME} errors?",
             rf"build worker exited with code: {SOME}",

@@ -34,7 +34,7 @@ TOOLS = (
         ),
         borrows=("jvm", "cc"),
         reports_in_parts=True,
-        may_exit_zero=True,
+        keeps_going=words("-fae --fail-at-end -fn --fail-never"),
         passed=(rf"\[info\] (All tests passed|Passed: Total {SOME})",),
         progress=(
             rf"Tests run: {SOME}, Failures: 0, Errors: 0",

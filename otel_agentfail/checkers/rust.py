@@ -102,6 +102,10 @@ TOOLS = (
             r"^error: (toolchain .* is not installed|rustup could not|rustc [\d.]+ is not supported)",
         ),
         broke=(r"^error: (could not|failed to)", rf"^cargo (build|check|clippy|test): {SOME} errors"),
+        part_ends=(
+            r"^ *Finished .* in \d",
+            r"^error: could not compile(.*\n(error: could not|warning: build))*",
+        ),
         failure_lines=("error: could not compile `_`", "error: _"),
         diagnostics=(
             r"^error(?:\[(?P<code>E\d+)\])?: .*\n +--> (?P<file>[^\s:]+)",

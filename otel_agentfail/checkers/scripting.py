@@ -271,6 +271,7 @@ TOOLS = (
         sees_tests=False,
         compiles=True,
         silent=True,
+        chatter=(r"Compiling \d+ files? \(",),
         progress=(r"^Generated \w+ app$",),
         no_compile=(
             r"^== Compilation error",

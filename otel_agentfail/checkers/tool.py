@@ -101,6 +101,10 @@ class Tool(Struct, frozen=True, kw_only=True):
     no_start: Patterns = ()
     below_threshold: Patterns = ()
     broke: Patterns = ()
+    part_ends: Patterns = ()
+    """For a tool with no summary, the last lines of a package's report."""
+    chatter: Patterns = ()
+    """How the lines start that it prints whatever the result. Python's `re` reads these."""
     failure_lines: tuple[str, ...] = ()
     """The lines of each usual way to fail. A `grep` is trusted if it keeps one line of each.
 
@@ -122,16 +126,20 @@ class Tool(Struct, frozen=True, kw_only=True):
     """It says nothing, or nothing certain, on success, but always reports a failure."""
     lists: bool = False
     """It exits 0 either way, and fails by printing."""
-    may_exit_zero: bool = False
-    """By default or by a setting, it exits 0 although tests failed."""
+    drops_status: bool = False
+    """Unless an option says otherwise, it exits 0 although tests failed."""
     reports_in_parts: bool = False
     """It reports on each package in turn, so one with no tests says nothing of the others."""
     forgets_parts: bool = False
     """Nothing at the end of its output recalls that an earlier part failed."""
+    keeps_going: Flags = frozenset()
+    """With one of these, later parts push an earlier one's failure out of the last lines."""
     drives: bool = False
     """Its success is the whole run's, whatever the kind, but does not show that any test ran."""
     counts_failures_apart: bool = False
     """It prints its count of passes whether or not a count of failures is on another line."""
+    counts_failures_first: bool = False
+    """That other line is above."""
     counts_files_apart: bool = False
     """A file that does not load is left out of its count of tests."""
     quiet_drops_summary: bool = False
@@ -151,6 +159,10 @@ class Tool(Struct, frozen=True, kw_only=True):
             *self.below_threshold,
             *self.broke,
         )
+
+    def is_quieted(self, argv: list[str]) -> bool:
+        """Whether these arguments turn its summary off."""
+        return self.quiet_drops_summary and not {"-q", "--quiet"}.isdisjoint(argv)
 
     @property
     def dialects(self) -> tuple[str, ...]:

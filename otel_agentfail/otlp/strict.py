@@ -6,30 +6,29 @@ A name is hashed unless it is listed here, so a new field or an unheard-of progr
 import re
 from typing import Final
 
+from otel_agentfail.checkers import BY_COMMAND
 from otel_agentfail.fields import Field
 
 _PROGRAMS: Final = """
-    apply_patch awk bash black bun cargo cat cd chmod cp curl cut date deno diff dotnet du echo env eslint
-    export fd find flake8 gawk git go gofmt golangci-lint gradle grep gsed head java jest jq kill ln ls lsof
-    make mkdir mocha mv mvn mypy nl node npm patch perl php phpunit pkill pnpm prettier printf ps pwd pylint
-    pyright pytest python python3 rg rm rspec rubocop ruby ruff sed sh sleep sort tail tar tee test touch tox
-    tr tree tsc uniq unittest vitest wc wget which xargs yarn
+    apply_patch awk bash bun cargo cat cd chmod cp curl cut date deno diff dotnet du echo env export fd find
+    gawk git go golangci-lint grep gsed head java jq kill ln ls lsof make mkdir mv nl node npm patch perl php
+    pkill pnpm printf ps pwd python python3 rg rm ruby sed sh sleep sort tail tar tee test touch tox tr tree
+    uniq wc wget which xargs yarn
 """
 _TASKS: Final = "add build check ci install lint start test typecheck"
 _SUBCOMMANDS: Final = {
     "git": "add apply blame branch checkout cherry-pick clone commit config diff fetch grep log ls-files "
     "ls-remote merge mv pull push rebase remote reset restore rev-parse rm show stash status switch tag",
-    "cargo": "add build check clippy fmt install run test",
-    "go": "build fmt get install mod run test vet",
+    "cargo": "add install run",
+    "go": "fmt get install mod run",
     "docker": "build compose exec logs ps push run",
     "kubectl": "apply delete describe get logs",
     "gh pr": "checks create diff list merge view",
     "pip": "install list show",
     "uv": "add lock sync",
-    "ruff": "check format",
     **dict.fromkeys(("make", "npm", "npm run", "pnpm", "pnpm run", "yarn", "bun", "bun run"), _TASKS),
 }
-_COMMANDS: Final = frozenset(_PROGRAMS.split()) | {
+_COMMANDS: Final = frozenset((*_PROGRAMS.split(), *BY_COMMAND)) | {
     f"{program} {word}" for program, words in _SUBCOMMANDS.items() for word in words.split()
 }
 _TOOLS: Final = """

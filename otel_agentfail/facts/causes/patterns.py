@@ -8,6 +8,8 @@ A pattern sees one line, without colour codes, task-runner labels or trailing sp
 
 from typing import Final
 
+from otel_agentfail.checkers import TOOLS
+
 Table = dict[str, tuple[str, ...]]
 
 _SHELL = r"(?:\(eval\)|(?:\S*/)?(?:ba|z|da|k|fi|a)?sh|\S+\.(?:ba|z)?sh)(?::\w+)?(?:: ?(?:eval|-c))?(?:: ?(?:line )?\d+)?: "
@@ -89,20 +91,17 @@ TIME_UP: Final[Table] = {
 
 CHECKS: Final[Table] = {
     # A checker's verdict. What the failing code printed on the way is not the cause.
-    "test": (
-        r"[= ]*(?:\d+ \w+, )*[1-9]\d* (?:failed|errors?)(?:, \d+ \w+)* in [\d.]+ ?s|(?:FAILED|ERROR) \S+::\S|=+ (?:FAILURES|ERRORS) =+",
-        r"FAILED \((?:failures|errors)=|(?:FAIL|ERROR): \w+ \([\w.]+\)|=* ?tests finished: .*\d (?:failed|exceptions)",
-        r"\s*--- FAIL: |FAIL\t\S+\t|test result: FAILED|\s*FAIL +\S+\.\w+|\s*not ok \d|\(fail\) |[#ℹ] fail [1-9]",
-        r"\s*(?:Tests?|Test Files|Test Suites|Snapshots):? +(?:\d+ \w+, )*[1-9]\d* failed|\s*[1-9]\d* (?:fail|failing|failed)$",
-        r"\d+ (?:\w+, \d+ )*(?:examples?|tests?|runs|assertions|specs?), [1-9]\d* failures?|FAILURES!$",
-        r"(?:\[\w+\] )?Tests run: \d+, Failures: (?:[1-9]|0, Errors: [1-9])|\d+ tests? completed, \d+ failed|Failed! +- Failed:",
-        r"\[  FAILED  \]|The following tests FAILED|\s*Executed \d+ tests?, with [1-9]|.*\bSome tests failed\.$",
-    ),
     "compile": (
         r".*\berror (?:TS|CS|FS|BC|C)\d{4,5}: |error\[E\d+\]|error: could not compile|Failed to compile|Type error: ",
         _PLACE + r"(?::| -) (?:fatal )?error\b",
         r"(?:vet: )?[^\s:]+\.go:\d+:\d+: |FAIL\t\S+ \[(?:build|setup) failed|e: \S+\.kts?:|\[ERROR\] (?:COMPILATION|\S+:\[\d)",
         r"== Compilation error|\*\* \(CompileError\)|.*\bundefined reference to `|\s+" + _PLACE + " - error",
+    ),
+    "test": tuple(
+        line.removeprefix("^") if line.startswith("^") else f".*{line}"
+        for tool in TOOLS.values()
+        if tool.kind == "test"
+        for line in (*tool.failed, *tool.part_failed, *tool.test_failed)
     ),
     "lint": (
         r"Found [1-9]\d* (?:errors?|diagnostics?)\b|Found \d+ warnings? and [1-9]|[✖×] \d+ problems?|\s+\d+:\d+ +error  ",

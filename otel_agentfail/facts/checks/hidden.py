@@ -1,173 +1,199 @@
-"""Judges a check whose exit status is hidden and which reported no failure, from what is left to see."""
+"""The cases for a check whose status is hidden, and which reported neither a failure nor an empty run."""
 
 import re
 
 from otel_agentfail.checkers.jvm import IGNORES_TESTS
-from otel_agentfail.facts.checks import runners, visibility
-from otel_agentfail.facts.checks.runners import Runner
-from otel_agentfail.facts.checks.summaries import DIALECTS, Said, Signal
-from otel_agentfail.facts.shell.command import Execution
-from otel_agentfail.facts.shell.execution import KILLED
+from otel_agentfail.facts.checks import runners, selection, summaries
+from otel_agentfail.facts.checks.evidence import Case, Evidence, decide
+from otel_agentfail.facts.checks.silence import TELLING_TAIL
+from otel_agentfail.facts.checks.summaries import DIALECTS
 from otel_agentfail.model import UNKNOWN
 
-TIMED_OUT = KILLED | {124}
-# Lines that launchers and agents print around a tool's own output.
-_BANNER = re.compile(
-    r"\s*$|> |\$ |\[[\w:./-]+\] (?:\$ |Finished in)|npm (?:warn|WARN|notice)|Finished in |Done in |yarn run v"
-    r"|make(?:\[\d+\])?: (?:Entering|Leaving|Nothing)|go: downloading "
-    r"|\s*WARN\b|Compiling \d+ files? \(|" + "|".join(map(re.escape, visibility.NOTICES))
-)
-_TELLING_TAIL = 3
 _SUITE_TAIL = 5
-# The blank lines that may end a report of failure. One, unless listed.
-_BLANK_END = {"go": 0, "tsc": 0, "flake8": 0, "gofmt": 0, "credo": 4}
-_ENDS_IN_DIFF = ("rustfmt", "credo")
-# These print their count of passes whether or not a count of failures is on another line.
-_APART = frozenset({"mocha", "playwright", "biome"})
+"""The last lines of Jest and Vitest that reach up to their count of files."""
+_BANNER_LENGTH = 500
 _MANY_PROJECTS = frozenset({"-r", "--recursive", "workspaces", "turbo", "lerna", "run-many", "affected"})
-_KEEPS_GOING = frozenset({"-fae", "--fail-at-end", "-fn", "--fail-never"})
 _NO_WARNINGS = re.compile(r"--max-warnings[ =]0")
 
 
-def verdict(execution: Execution, runner: Runner, said: Said, signals: set[Signal]) -> str:
-    """The verdict when the status is not known, and the runner has not reported a failure."""
-    task = not runner.dialects
-    view = visibility.of(execution, _dialect(runner, said))
-    homemade = said.get("homemade", set()) if task and execution.alone else set()
-    if "failed" in homemade and view.head is None:
-        return "fail"
-    if runners.has(execution.command.argv, IGNORES_TESTS) and (view.cut or view.searched):
-        return UNKNOWN
-    if "passed" in signals and not execution.crowded:
-        return _summed_up(execution, runner, said, view)
-    if "timeout" in said or execution.exit_code in TIMED_OUT:
-        return UNKNOWN
-    launcher = said.get("launcher", set())
-    if "broke" in launcher or ("start" in said and not signals):
-        return "fail" if execution.alone or _is_named(execution) else UNKNOWN
-    if "crash" in said and not signals:
-        # Only at the end is it surely a crash, and not something that a passing test logged.
-        return "fail" if execution.alone and view.head is None and not view.searched else UNKNOWN
-    if not view.has_end or execution.crowded:
-        return "pass" if _sums_up_one_package(execution, said) else _silence(execution, runner, said, view)
-    if task and ("passed" in launcher or ("passed" in homemade and "trouble" not in said)):
+def _own_runner_failed(run: Evidence) -> str | None:
+    """`npm run quality | tail` prints `Failed: 1`."""
+    failed = run.is_task and run.alone and run.says("homemade", "failed")
+    return "fail" if failed and run.view.head is None else None
+
+
+def _told_to_ignore_failures(run: Evidence) -> str | None:
+    """`mvn test -DtestFailureIgnore | tail -3` prints BUILD SUCCESS either way."""
+    return UNKNOWN if runners.has(run.argv, IGNORES_TESTS) and (run.view.cut or run.view.searched) else None
+
+
+def _good_summary(run: Evidence) -> str | None:
+    """`pytest | tail -1` prints `3 passed`, which may not be the whole story."""
+    return decide(_SUMMARY_CASES, run) if "passed" in run.signals and not run.execution.crowded else None
+
+
+def _timed_out(run: Evidence) -> str | None:
+    """`timeout 60 pytest | tail` prints `Terminated`."""
+    return UNKNOWN if run.timed_out else None
+
+
+def _launcher_complains(run: Evidence) -> str | None:
+    """`pnpm lint | tail -1` prints ELIFECYCLE, and `tsc 2>&1 | head` prints `command not found`."""
+    if not (run.says("launcher", "broke") or ("start" in run.said and not run.signals)):
+        return None
+    return "fail" if run.alone or _is_blamed(run) else UNKNOWN
+
+
+def _crashed(run: Evidence) -> str | None:
+    """`pytest 2>&1 | tail` ends in a traceback. Anywhere else, a passing test may have logged one."""
+    if "crash" not in run.said or run.signals:
+        return None
+    return "fail" if run.alone and run.view.head is None and not run.view.searched else UNKNOWN
+
+
+def _one_package_is_ok(run: Evidence) -> str | None:
+    """`go test ./cart | grep ok` prints the run's single `ok`, which no filter can make up."""
+    if run.execution.command.program != "go test" or not run.alone or "\nok " not in f"\n{run.output}":
+        return None
+    chosen = selection.of(run.execution.command)
+    return "pass" if len(chosen.paths) <= 1 and not chosen.recursive and "progress" in run.signals else None
+
+
+def _launcher_is_content(run: Evidence) -> str | None:
+    """`tox | tail -1` prints `congratulations :)`, and `./check.sh | tail` prints `All 4 checks passed`."""
+    if not run.view.has_end or run.execution.crowded:
+        return None
+    if run.says("launcher", "passed") and (run.is_task or run.execution.command.condensed):
         return "pass"
-    if "progress" in signals:
-        brief = view.tail is not None and view.tail < _TELLING_TAIL
-        argv = execution.command.argv
-        many = task or "xctest" in said or any(word.endswith("...") or word == "-rN" for word in argv)
-        if "dotnet test" in said and view.tail and not runners.selects(runner, argv):
-            return UNKNOWN  # Nothing at the end recalls an earlier project's failure.
-        if "junit" in said and view.tail and not _KEEPS_GOING.isdisjoint(argv):
-            return UNKNOWN
-        return UNKNOWN if (brief and many) or (execution.suspect and execution.alone) else "pass"
-    return _silence(execution, runner, said, view)
+    if not (run.is_task and run.alone and "homemade" in run.said):
+        return None
+    return "pass" if run.says("homemade", "passed") or "trouble" not in run.said else None
 
 
-def _dialect(runner: Runner, said: Said) -> str:
-    """What it would report a failure in. For a task, the only test runner heard, or else its kind."""
-    if runner.dialects:
-        return runner.dialects[0]
-    heard = [name for name in said if DIALECTS[name].kind == "test" and said[name] - {"broke"}]
-    return heard[0] if runner.kind == "test" and len(heard) == 1 else "" if runner.broad else runner.kind
+def _last_parts_passed(run: Evidence) -> str | None:
+    """`cargo test 2>&1 | tail` shows good parts. Had an earlier one failed, the end would say so."""
+    if not run.view.has_end or run.execution.crowded:
+        return None
+    in_parts = any(tool.reports_in_parts for tool in run.speakers)
+    only_empty_parts = "empty" in run.signals and in_parts and run.runner.kind != "build"
+    if "progress" not in run.signals and not only_empty_parts:
+        return None
+    return UNKNOWN if _may_forget_a_part(run) or (run.execution.suspect and run.alone) else "pass"
 
 
-def _summed_up(execution: Execution, runner: Runner, said: Said, view: visibility.View) -> str:
-    """The verdict on a good summary, which may not be the whole story."""
-    task, output = not runner.dialects, execution.output
-    if "broke" in said.get("launcher", ()):
-        if execution.alone:
-            return "fail"
-        if task and f"{execution.command.argv[0]}: ***" in output:
-            return UNKNOWN
-    warned = "eslint" in said and "(0 errors" in output
-    if warned and _NO_WARNINGS.search(" ".join([*execution.command.argv, output[:500]])):
-        return "fail"
-    apart = _APART.intersection(runner.dialects or said)
-    if apart and (view.head or not view.shows_failures or (view.tail == 1 and "playwright" in apart)):
-        return UNKNOWN
-    if runner.kind == "test" and _may_hide_a_file(execution, said, view):
-        return UNKNOWN
-    if task and _may_hide_a_project(execution, view):
-        return UNKNOWN
-    # One tool's summary does not speak for the rest of a task.
-    several = runner.broad or (runner.kind != "test" and not runners.spoken(runner, execution.command.argv))
-    partial = view.head is not None or (runner.broad and not view.has_end) or not view.shows_failures
-    unexplained = execution.alone and not runner.silent and "trouble" in said
-    return UNKNOWN if task and several and (partial or unexplained) else "pass"
+CASES: tuple[Case, ...] = (
+    _own_runner_failed,
+    _told_to_ignore_failures,
+    _good_summary,
+    _timed_out,
+    _launcher_complains,
+    _crashed,
+    _one_package_is_ok,
+    _launcher_is_content,
+    _last_parts_passed,
+)
 
 
-def _may_hide_a_file(execution: Execution, said: Said, view: visibility.View) -> bool:
-    """Jest and Vitest leave a file that does not load out of their count of tests."""
-    counted = "Test Suites:" in execution.output or "Test Files " in execution.output
-    if ("jest" not in said and "vitest" not in said) or counted:
-        return False
-    if view.shows_failures and (view.searched or (view.last or _SUITE_TAIL) >= _SUITE_TAIL):
-        return False
-    files = [word for word in execution.command.argv if ".test." in word or ".spec." in word]
-    return len(files) != 1 or "*" in files[0]
-
-
-def _may_hide_a_project(execution: Execution, view: visibility.View) -> bool:
-    """Each project has a summary of its own, and npm does not recall an earlier one's failure at the end."""
-    argv = execution.command.argv
-    if argv[0] == "npm" and not {"--workspaces", "--ws", "-ws"}.isdisjoint(argv):
-        return view.cut
-    return view.head is not None and not _MANY_PROJECTS.isdisjoint(argv)
-
-
-def _is_named(execution: Execution) -> bool:
-    name = execution.command.argv[0]
+def _is_blamed(run: Evidence) -> bool:
+    """Whether a complaint in a shared output names this command."""
+    name = run.argv[0]
     forms = (
         f"{name}: command not found",
         f"not found: {name}",
         f"No module named {name}",
         f"{name}: not found",
+        f"Failed to spawn: `{name}`",
+        f" {' '.join(run.argv)}` failed",
     )
-    return any(form in execution.output for form in forms)
+    return any(form in run.output for form in forms)
 
 
-def _sums_up_one_package(execution: Execution, said: Said) -> bool:
-    """`go test` of one package ends in a single `ok`, which no filter can make up."""
-    command = execution.command
-    packages = [word for word in command.argv if word.startswith(".")]
-    one = command.program == "go test" and len(packages) == 1 and not packages[0].endswith("...")
-    return one and execution.alone and "go test" in said and "\nok " in f"\n{execution.output}"
-
-
-def _silence(execution: Execution, runner: Runner, said: Said, view: visibility.View) -> str:
-    """A pass for a tool that would have shown a failure, and did not."""
-    command, output = execution.command, execution.output
-    if view.lost or not execution.ran or execution.suspect or command.timed:
-        return UNKNOWN
-    if view.searched or view.counted:  # The filter would also hide that the tool never started.
-        return UNKNOWN
-    if runner.kind == "test":
-        return "pass" if _tests_quietly(execution, runner, said, view) else UNKNOWN
-    dialect = runner.dialects[0] if runner.dialects else ""
-    silent = runner.silent or not {"-q", "--quiet"}.isdisjoint(command.argv)
-    if all(_BANNER.match(line) for line in output.split("\n", 200)):
-        blanks = 2 if "--pretty" in command.argv else _BLANK_END.get(dialect, 1)
-        cut = (view.head and output.strip()) or (view.last is not None and view.last <= blanks)
-        return "pass" if (silent or not dialect) and not cut else UNKNOWN
-    if view.last and dialect in _ENDS_IN_DIFF:
-        return UNKNOWN
-    others = bool(runner.dialects) and any(DIALECTS[name].kind == "test" for name in said)
-    only_warns = silent and execution.alone and dialect == "cargo"
-    if not (runner.silent or only_warns) or ("trouble" in said and not others) or "start" in said:
-        return UNKNOWN
-    if execution.alone and runner.dialects:
-        # All of this is its own, and it is meant to be silent.
-        return "pass" if view.head is None and view.tail is None and "warning" in output else UNKNOWN
-    if view.head is not None and (execution.alone or not runner.dialects or "warning" in output):
-        return UNKNOWN
-    return UNKNOWN if runner.dialects and (view.tail or _TELLING_TAIL) < _TELLING_TAIL else "pass"
-
-
-def _tests_quietly(execution: Execution, runner: Runner, said: Said, view: visibility.View) -> bool:
-    """Silence is no pass for tests, unless what ran them would have had the last word on a failure."""
-    if not execution.alone or view.head or "trouble" in said:
+def _may_forget_a_part(run: Evidence) -> bool:
+    tail = run.view.tail
+    if not tail:
         return False
-    if "junit" in runner.dialects:
-        return runner.silent and view.last != 1
-    return runner.name.startswith(("make ", "just ")) and bool(execution.output.strip())
+    for tool in run.speakers:
+        if tool.forgets_parts and not runners.selects(run.runner, run.argv):
+            return True
+        if not tool.keeps_going.isdisjoint(run.argv):
+            return True
+    # `swift test` sums up two frameworks apart, and `pytest -rN` lists no failures at its end.
+    return tail < TELLING_TAIL and (run.is_task or "xctest" in run.said or "-rN" in run.argv)
+
+
+def _failed_after_its_summary(run: Evidence) -> str | None:
+    """`make lint | tail` prints `All checks passed!`, and then make says that the next step failed."""
+    if not run.says("launcher", "broke"):
+        return None
+    if run.alone or f" {' '.join(run.argv)}` failed" in run.output:
+        return "fail"
+    return UNKNOWN if run.is_task and f"{run.argv[0]}: ***" in run.output else None
+
+
+def _warnings_are_errors(run: Evidence) -> str | None:
+    """`eslint --max-warnings 0 . | grep problem` prints `1 problem (0 errors, 1 warning)`."""
+    if "eslint" not in run.said or "(0 errors" not in run.output:
+        return None
+    return "fail" if _NO_WARNINGS.search(" ".join([*run.argv, run.output[:_BANNER_LENGTH]])) else None
+
+
+def _count_of_failures_cut_off(run: Evidence) -> str | None:
+    """`mocha | grep passing` prints `3 passing`, and drops `1 failing`."""
+    tools = [DIALECTS[name] for name in run.runner.dialects or run.said]
+    apart, view = [tool for tool in tools if tool.counts_failures_apart], run.view
+    above = view.tail == 1 and any(tool.counts_failures_first for tool in apart)
+    return UNKNOWN if apart and (view.head or not view.shows_failures or above) else None
+
+
+def _count_of_files_cut_off(run: Evidence) -> str | None:
+    """`jest 2>&1 | grep Tests:` drops the only sign of a file that did not load."""
+    if run.runner.kind != "test" or not any(tool.counts_files_apart for tool in run.speakers):
+        return None
+    view = run.view
+    if "Test Suites:" in run.output or "Test Files " in run.output:
+        return None
+    if view.shows_failures and (view.searched or (view.last or _SUITE_TAIL) >= _SUITE_TAIL):
+        return None
+    files = [word for word in run.argv if ".test." in word or ".spec." in word]
+    return None if len(files) == 1 and "*" not in files[0] else UNKNOWN
+
+
+def _other_projects_cut_off(run: Evidence) -> str | None:
+    """`npm test --workspaces | tail -2` shows the last project, and nothing recalls an earlier failure."""
+    if not run.is_task:
+        return None
+    if run.argv[0] == "npm" and not {"--workspaces", "--ws", "-ws"}.isdisjoint(run.argv):
+        return UNKNOWN if run.view.cut else None
+    return UNKNOWN if run.view.head is not None and not _MANY_PROJECTS.isdisjoint(run.argv) else None
+
+
+def _other_steps_cut_off(run: Evidence) -> str | None:
+    """`make lint | grep passed` shows one tool's summary, which does not speak for the rest of the task."""
+    runner, view = run.runner, run.view
+    several = runner.broad or (runner.kind != "test" and not runners.spoken(runner, run.argv))
+    if not (run.is_task and several):
+        return None
+    if view.head is not None or (runner.broad and not view.has_end) or not view.shows_failures:
+        return UNKNOWN
+    unexplained = run.alone and not runner.silent and "trouble" in run.said
+    return UNKNOWN if unexplained and not _ends_in_summary(run) else None
+
+
+def _ends_in_summary(run: Evidence) -> bool:
+    last = run.output.rstrip().rpartition("\n")[2].encode(errors="replace")
+    return any(summaries.shows(tool.passed, [last]) for tool in run.speakers if tool.kind)
+
+
+def _summary_stands(run: Evidence) -> str:
+    return "pass"
+
+
+_SUMMARY_CASES: tuple[Case, ...] = (
+    _failed_after_its_summary,
+    _warnings_are_errors,
+    _count_of_failures_cut_off,
+    _count_of_files_cut_off,
+    _other_projects_cut_off,
+    _other_steps_cut_off,
+    _summary_stands,
+)

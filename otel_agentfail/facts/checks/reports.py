@@ -181,7 +181,7 @@ def _ran_tests(tools: list[Tool], said: Said, texts: list[bytes]) -> bool:
 def _did_not_start(execution: Execution, tools: list[Tool], texts: list[bytes], blames_code: bool) -> bool:
     if any(summaries.shows(tool.no_start, texts) for tool in tools):
         return True
-    if blames_code:
+    if blames_code or any(summaries.shows(tool.failed + tool.progress, texts) for tool in tools):
         return False
     if execution.exit_code in _CANNOT_RUN or summaries.shows(TOOLS["start"].no_start, texts):
         return True
@@ -202,6 +202,7 @@ def _only_threshold(execution: Execution, tools: list[Tool], said: Said, texts: 
             return False
     if any(summaries.shows(tool.below_threshold, texts) for tool in runners_heard):
         return True
-    # `tail` may have cut off the line that says so.
+    # A filter may have dropped the line that says so. A runner has little else to fail on, but a task has.
     others = any(said.get(tool.name, set()) & FAILURE for tool in tools)
-    return not others and "coverage" in execution.output.lower()
+    runner = runners.recognise(execution.command)
+    return not others and (bool(runner and runner.tool) or "coverage" in execution.output.lower())

@@ -41,6 +41,9 @@ _MODE_FLAGS = {
     head: [name.partition(" ")[2] for name in _RUNNERS if name.startswith(f"{head} -")]
     for head in {name.partition(" ")[0] for name in _RUNNERS if " -" in name}
 }
+_SHOWS_FILES = words("awk bat curl diff find jq less more nl rg tee glab docker podman kubectl unknown")
+_TEST_WORDS = words("test tests selftest spec check")
+_LEADING_WORDS = 6
 _CARGO_PLUGINS = frozenset({"cargo llvm-cov", "cargo insta"})
 
 _BUILD_GOALS = words("package install verify build check")
@@ -95,8 +98,8 @@ def recognise(command: Command) -> Runner | None:
 
 def _find(head: str, command: Command) -> Runner | None:
     argv = command.argv
-    opening = " ".join(argv[:2])
-    if argv[0] in _MODE_FLAGS and opening in _RUNNERS:
+    opening = " ".join([wrappers.name(argv[0]), *argv[1:2]])
+    if opening.partition(" ")[0] in _MODE_FLAGS and opening in _RUNNERS:
         return _RUNNERS[opening]
     if argv[0] == "ruby" and head.endswith("_test.rb"):
         return Runner("ruby", "test", TOOLS["minitest"], ("minitest",))
@@ -113,10 +116,20 @@ def _find(head: str, command: Command) -> Runner | None:
     return _project_script(command)
 
 
+def unheard_of(command: Command) -> Runner | None:
+    """A program that is told to test, as in `frob test unit`. It is a check if its output shows tests."""
+    name = command.program.partition(" ")[0]
+    if name in _NEVER or name in _SHOWS_FILES or _TEST_WORDS.isdisjoint(command.argv[1:_LEADING_WORDS]):
+        return None
+    # `npm view test` and `pytest --list test` have been looked at, and found to be no check.
+    known = name in LAUNCHERS or name in BY_COMMAND or command.program in BY_COMMAND
+    return None if known else Runner(command.program, "", broad=True)
+
+
 def spoken(runner: Runner, argv: list[str]) -> frozenset[str]:
     """The dialects to which a run has first claim, where several share their output."""
     if runner.tool:
-        return frozenset(() if runner.name.startswith("ruff") and "-q" in argv else runner.dialects)
+        return frozenset(() if runner.tool.is_quieted(argv) else runner.dialects)
     return frozenset(("prettier", "black", "rustfmt") if tasks.formats(runner.name) else ())
 
 

@@ -116,13 +116,15 @@ def shows(patterns: Patterns, texts: list[bytes]) -> bool:
     return bool(patterns) and any(_compiled(patterns).search(text) for text in texts)
 
 
-def runs(name: str, output: str) -> list[str]:
-    """The output of several runs of one tool, cut after each summary."""
-    if not read(output).get(name, set()) & SUMMARY:
-        return []
+def runs(name: str, output: str, *, by_parts: bool = False) -> list[str]:
+    """The output of several runs of one tool, cut after each summary, or else after each package."""
     tool = DIALECTS[name]
+    ends = tool.passed + tool.failed if read(output).get(name, set()) & SUMMARY else ()
+    ends = ends or (tool.part_ends if by_parts else ())
+    if not ends:
+        return []
     data, start, pieces = output.encode(errors="replace"), 0, []
-    for match in _compiled(tool.passed + tool.failed, f"{_PREFIX}?").finditer(data):
+    for match in _compiled(ends, f"{_PREFIX}?").finditer(data):
         end = data.find(b"\n", match.end()) + 1 or len(data)
         pieces.append(data[start:end].decode(errors="replace"))
         start = end

@@ -3,30 +3,21 @@
 import re
 import shlex
 
+from msgspec.structs import replace
+
+from otel_agentfail.checkers import KIND_BY_WORD
 from otel_agentfail.config import Config
-from otel_agentfail.facts.checks import hidden, runners, summaries, visibility
+from otel_agentfail.facts.checks import cases, evidence, runners, tasks, visibility
+from otel_agentfail.facts.checks.evidence import Evidence
 from otel_agentfail.facts.checks.runners import Runner
-from otel_agentfail.facts.checks.summaries import DIALECTS, Said, Signal
+from otel_agentfail.facts.checks.summaries import DIALECTS, FAILURE, SUMMARY, Said, Signal
 from otel_agentfail.facts.shell import wrappers
 from otel_agentfail.facts.shell.command import Command, Execution
 from otel_agentfail.model import UNKNOWN, Fields
 
-_FAILURE: set[Signal] = {"failed", "broke"}
-_SUMMARY: set[Signal] = {"passed", "failed"}
-# What else can make a task of each kind fail.
-_NEIGHBOURS = {"test": ("build",), "lint": (), "types": (), "build": ("types",), "script": ("test",)}
-# The tools that a launcher names as it starts them.
+# The command lines that a launcher prints as it starts them.
 _ANNOUNCED = re.compile(r"^(?:> |\$ |\[[\w:./-]{1,40}\] \$ )(.{1,300})", re.MULTILINE)
-_ANNOUNCED_KINDS = {
-    **dict.fromkeys(("tsc", "vue-tsc", "mypy", "pyright"), "types"),
-    **dict.fromkeys(("eslint", "ruff", "golangci-lint", "clippy"), "lint"),
-}
-_FILE = re.compile(r"^(?:diff )?[\w./-]+\.go\b(?::\d+:\d+: .*|\.orig .*)?$", re.MULTILINE)
-_SUREFIRE = re.compile(r"Tests run: (\d{1,9}), Failures: 0, Errors: 0, Skipped: (\d{1,9})")
-# These report on each package or module in turn, so one with no tests says nothing of the others.
-_IN_PARTS = frozenset({"go test", "cargo test", "junit", "dotnet test", "xctest"})
-# Their success is the run's, whatever its kind, but does not show that any test ran.
-_DRIVERS = ("jvm", "xcodebuild")
+_STATIC_KINDS = {word: kind for word, kind in KIND_BY_WORD.items() if kind in ("lint", "types")}
 
 
 class Checks:
@@ -43,7 +34,7 @@ class Checks:
             return []
         found = self._configured(execution.command)
         if not found:
-            runner = runners.recognise(execution.command)
+            runner = runners.recognise(execution.command) or runners.unheard_of(execution.command)
             if runner is None:
                 return []
             if not runner.dialects:
@@ -59,30 +50,31 @@ class Checks:
         if not kinds or "--help" in argv or "--version" in argv:
             return []
         known = runners.recognise(command) or Runner(command.program, "")
-        return [Runner(known.name, kind, known.tool, known.dialects, known.silent) for kind in kinds]
+        return [replace(known, kind=kind, broad=False) for kind in kinds]
 
 
 def script(execution: Execution) -> Fields:
     """The check that a command is, given that it runs code which the agent wrote to try its change."""
     runner = Runner(execution.command.program, "script")
-    said = _said(execution)
-    if execution.exit_code in hidden.TIMED_OUT or "timeout" in said or not execution.ran:
-        verdict = UNKNOWN
-    elif execution.succeeded is False or (execution.alone and _signals(said, runner) & _FAILURE):
-        verdict = "fail"
-    elif "crash" in said or "start" in said:
+    return _action(execution, runner, "script", _script_verdict(Evidence(execution, runner)))
+
+
+def _script_verdict(run: Evidence) -> str:
+    execution = run.execution
+    if run.timed_out or not execution.ran:
+        return UNKNOWN
+    if execution.succeeded is False or (run.alone and run.failed):
+        return "fail"
+    if "crash" in run.said or "start" in run.said:
         # Under a good status it caught what it printed, which may be the very bug.
-        verdict = "fail" if execution.alone and not execution.succeeded else UNKNOWN
-    elif execution.succeeded or (visibility.of(execution).has_end and "trouble" not in said):
-        verdict = "pass"
-    else:
-        verdict = UNKNOWN
-    return _action(execution, runner, "script", verdict)
+        return "fail" if run.alone and not execution.succeeded else UNKNOWN
+    if execution.succeeded or (visibility.of(execution).has_end and "trouble" not in run.said):
+        return "pass"
+    return UNKNOWN
 
 
-def _said(execution: Execution) -> Said:
-    said = summaries.read(execution.output)
-    return {name: signals for name, signals in said.items() if name not in execution.foreign}
+def _verdict(execution: Execution, runner: Runner) -> str:
+    return evidence.decide(cases.CASES, Evidence(execution, runner))
 
 
 def _leading_words(line: str) -> list[str]:
@@ -100,6 +92,8 @@ def _comparable(argv: list[str]) -> list[str]:
 
 
 def _action(execution: Execution, runner: Runner, kind: str, verdict: str) -> Fields:
+    # To list files under a good status is how gofmt always fails, so nothing masks that.
+    dropped = verdict == "fail" and bool(execution.succeeded) and not (runner.tool and runner.tool.lists)
     return {
         "action": "check",
         "program": execution.command.program,
@@ -107,35 +101,55 @@ def _action(execution: Execution, runner: Runner, kind: str, verdict: str) -> Fi
         "check.runner": runner.name,
         "check.target": runners.target(runner, execution.command.argv),
         "check.verdict": verdict,
-        "check.masked": execution.masked or runners.exits_zero(execution.command.argv),
+        "check.masked": execution.masked or dropped or runners.exits_zero(execution.command.argv),
     }
 
 
 def _task(execution: Execution, runner: Runner) -> dict[str, str]:
     """Verdicts by kind, for a command that may run anything."""
-    said = _said(execution)
-    shown: dict[str, set[Signal]] = {}
-    if execution.alone or runner.broad:
-        for name, signals in said.items():
-            if DIALECTS[name].kind and signals & (
-                _SUMMARY | {"progress", "broke"} if runner.broad else _SUMMARY
-            ):
-                shown.setdefault(DIALECTS[name].kind, set()).update(signals)
+    said = evidence.heard(execution)
+    shown = _kinds_shown(said, runner) if execution.alone or runner.broad else {}
     if not runner.kind:
-        tests = shown.get("test", set()) - {"broke"} or "go test" in said
-        if not tests or not (execution.alone or "test" in runner.name):
+        if not _plainly_ran_tests(execution, runner, said, shown):
             return {}
         shown = {"test": shown.get("test", set())}
     main = runner.kind if runner.kind in shown or not runner.broad or not shown else next(iter(shown))
-    broad = runner.broad and bool(runner.kind)
-    overall = _verdict(execution, Runner(runner.name, main, silent=runner.silent, broad=broad))
+    overall = _verdict(execution, replace(runner, kind=main, broad=runner.broad and bool(runner.kind)))
     if overall == "pass":
-        kinds = [main, *shown, *(_announced(execution.output) if execution.alone else ())]
-        return dict.fromkeys(kinds, "pass")
-    if overall != "fail":
-        return {main: overall}
-    verdicts = {kind: "fail" if signals & _FAILURE else "pass" for kind, signals in shown.items()}
-    verdicts = {kind: each for kind, each in verdicts.items() if each == "fail" or "passed" in shown[kind]}
+        return dict.fromkeys(
+            [main, *shown, *(_announced(execution.output) if execution.alone else ())], "pass"
+        )
+    return _failed_task(runner, main, shown) if overall == "fail" else {main: overall}
+
+
+def _kinds_shown(said: Said, runner: Runner) -> dict[str, set[Signal]]:
+    telling = SUMMARY | {"progress", "broke"} if runner.broad else SUMMARY
+    shown: dict[str, set[Signal]] = {}
+    for name, signals in said.items():
+        if DIALECTS[name].kind and signals & telling:
+            shown.setdefault(DIALECTS[name].kind, set()).update(signals)
+    return shown
+
+
+def _plainly_ran_tests(
+    execution: Execution, runner: Runner, said: Said, shown: dict[str, set[Signal]]
+) -> bool:
+    """For a command whose name does not tell: `just smoke`, `python tests/run_reference.py`."""
+    if shown.get("test", set()) - {"broke"} or "go test" in said:
+        return execution.alone or "test" in runner.name
+    if "homemade" not in said or not execution.alone:
+        return False
+    # Any script that an agent writes to try a change may end in `All tests passed!`, so that needs a count.
+    return bool(said["homemade"] & SUMMARY) or " " in runner.name or tasks.is_plain(runner.name.split(".")[0])
+
+
+def _failed_task(runner: Runner, main: str, shown: dict[str, set[Signal]]) -> dict[str, str]:
+    """Of the tools that a failed task ran, those that summed up a good run have passed."""
+    verdicts = {
+        kind: "fail" if signals & FAILURE else "pass"
+        for kind, signals in shown.items()
+        if signals & (FAILURE | {"passed"})
+    }
     if "fail" not in verdicts.values() or not runner.broad:
         verdicts[main] = "fail"
     return verdicts
@@ -143,93 +157,4 @@ def _task(execution: Execution, runner: Runner) -> dict[str, str]:
 
 def _announced(output: str) -> list[str]:
     words = [word for line in _ANNOUNCED.findall(output) for word in line.split()]
-    return [_ANNOUNCED_KINDS[word] for word in words if word in _ANNOUNCED_KINDS]
-
-
-def _signals(said: Said, runner: Runner, *, alone: bool = False) -> set[Signal]:
-    """What the runner said. Of the tools that it runs first, such as a compiler, only failures count."""
-    signals: set[Signal] = set()
-    for name, found in said.items():
-        kind = DIALECTS[name].kind
-        if runner.dialects:
-            if name in runner.dialects:
-                own = kind == runner.kind or name == runner.dialects[0] or name in _DRIVERS
-                signals |= found if own else found & _FAILURE
-        elif kind == runner.kind or (kind and runner.broad):
-            signals |= found
-        elif kind in _NEIGHBOURS.get(runner.kind, ()) or (kind and alone and runner.kind != "test"):
-            signals |= found & _FAILURE
-        elif kind and alone:
-            signals |= found & {"failed", "passed"}
-    return signals
-
-
-def _verdict(execution: Execution, runner: Runner) -> str:
-    said = _said(execution)
-    signals = _signals(said, runner, alone=execution.alone)
-    failed = bool(signals & _FAILURE)
-    if not runner.dialects and "empty" in said.get("launcher", ()):
-        signals.add("empty")
-    empty = "empty" in signals and runner.kind != "build" and not _ran_something(said, signals, runner)
-    partly = empty and not _IN_PARTS.isdisjoint(said) and _misses_parts(execution, said)
-    if partly and runners.selects(runner, execution.command.argv) and execution.succeeded is not False:
-        return "fail" if failed else UNKNOWN
-    if partly:
-        empty, signals = False, signals | {"progress"}
-    empty = empty or (runner.kind == "test" and _skipped_all(execution))
-    if runner.tool and runner.tool.lists and _FILE.search(execution.output):
-        return "fail" if execution.alone or execution.ran else UNKNOWN
-    if execution.succeeded is False:
-        if execution.exit_code in hidden.TIMED_OUT or "timeout" in said:
-            return "fail" if failed else UNKNOWN
-        return "empty" if empty and not failed else "fail"
-    # A project's script may drop its tools' statuses, and a status read from a marker may be a coincidence.
-    doubted = execution.masked or (not runner.dialects and " " not in runner.name and "passed" not in signals)
-    doubted = doubted or _drops_failures(runner, said)
-    trusted = execution.succeeded and not runners.exits_zero(execution.command.argv)
-    if trusted and not (failed and doubted and execution.alone):
-        return "empty" if empty else "pass"
-    if failed:
-        return "fail"
-    if empty:
-        return "empty"
-    return hidden.verdict(execution, runner, said, signals)
-
-
-def _drops_failures(runner: Runner, said: Said) -> bool:
-    """As a task does with `jest || true` or `go test | tee`, and Maven with `testFailureIgnore`."""
-    if runner.kind != "test" or (runner.dialects and "junit" not in runner.dialects):
-        return False
-    endings = (found & _SUMMARY for name, found in said.items() if DIALECTS[name].kind == "test")
-    return "red tests" in said or any(ending == {"failed"} for ending in endings)
-
-
-def _skipped_all(execution: Execution) -> bool:
-    """Go and Surefire sum such a run up like any good one."""
-    output = execution.output
-    if "--- SKIP: " in output:
-        skipped = "=== RUN" in output and "--- PASS: " not in output and "\nBenchmark" not in output
-    else:
-        counts = _SUREFIRE.findall(output)
-        skipped = bool(counts) and all(ran == left for ran, left in counts)
-    if not (skipped and execution.alone):
-        return False
-    view = visibility.of(execution)
-    # Maven ends with the total of a single module, or else with a list of the modules.
-    total = "BUILD SUCCESS" in output and "Reactor Summary" not in output and not view.lost
-    return not view.searched and (total or not view.cut)
-
-
-def _misses_parts(execution: Execution, said: Said) -> bool:
-    view = visibility.of(execution)
-    if "go test" in said:  # It prints no blank lines, so its lines can be counted.
-        return bool(view.lost or view.head or view.tail)
-    from_the_first = "Running unittests src/lib.rs" in execution.output
-    both_streams = any(each.operator == "2>&" for each in execution.command.redirects)
-    return view.cut and not (view.has_end and from_the_first and both_streams)
-
-
-def _ran_something(said: Said, signals: set[Signal], runner: Runner) -> bool:
-    if any(name in runner.dialects for name in _DRIVERS):
-        return bool(said.get(runner.dialects[0], set()) - {"empty"})
-    return bool(signals & {"passed", "progress"})
+    return [_STATIC_KINDS[word] for word in words if word in _STATIC_KINDS]

@@ -3,16 +3,21 @@
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from otel_agentfail.checkers import TOOLS
 from otel_agentfail.facts.checks import filters
 from otel_agentfail.facts.shell import markers
 from otel_agentfail.facts.shell.command import Command, Execution
+from otel_agentfail.tables import words
 
-_HARMLESS = frozenset({"tee", "cat", "cut", "tr", "uniq", "less", "more", "column", "nl", "ts", "xcbeautify"})
+_HARMLESS = words("tee cat cut tr uniq less more column nl ts xcbeautify Tee-Object Out-String Out-Host")
+_POWERSHELL_CUTS = {"-first": "head", "-last": "tail"}
 _SEARCHERS = frozenset({"grep", "egrep", "rg"})
 NOTICES = ("[result-id: ", "[This command modified ", "Shell cwd was reset")
 """Lines that an agent's runtime adds to the output."""
-_NOISE = ("warn", "^$", "deprecat", "^ok", "no test files", "nosec")
+_PASSES = ("^ok", "passed", "✓")
+_NOISE = ("warn", "^$", "deprecat", "no test files", "nosec", *_PASSES)
 _COUNT = re.compile(r"(?:-n|-|--lines=)?(\d{1,9})")
 
 
@@ -30,6 +35,8 @@ class View(Struct):
     """Only the number of matching lines is left."""
     searched: bool = False
     """Only the lines that match a pattern are left."""
+    passes_removed: bool = False
+    """`grep -v` has dropped the lines that report a pass."""
     shows_failures: bool = True
     """Those patterns let a failure through."""
 
@@ -42,7 +49,7 @@ def of(execution: Execution, dialect: str = "") -> View:
     command, text = execution.command, execution.output.strip()
     view = View(lost=execution.truncated or command.background)
     lines = text.count("\n") + 1 - sum(notice in text for notice in NOTICES) if text else 0
-    stages = [*command.piped_to, *execution.shown_by]
+    stages = [_as_posix(stage) for stage in (*command.piped_to, *execution.shown_by)]
     view.lost |= any(each.operator in ("2>", "2>>") for each in command.redirects)
     view.lost |= any(map(markers.diverted, execution.shown_by or (command, *stages)))
     greps = []
@@ -53,10 +60,10 @@ def of(execution: Execution, dialect: str = "") -> View:
             greps.append(filters.grep(stage))
         elif greps and stage.argv == ["wc", "-l"]:
             view.counted = True
-        elif stage.program not in _HARMLESS and not _substitutes(stage):
+        elif not _keeps_every_line(stage, is_last=stage is stages[-1]):
             view.lost = True
     if greps:
-        summary_off = dialect == "ruff" and not {"-q", "--quiet"}.isdisjoint(command.argv)
+        summary_off = dialect in TOOLS and TOOLS[dialect].is_quieted(command.argv)
         _search(greps, view, None if summary_off else filters.REPORTS.get(dialect))
     view.cut |= view.lost
     return view
@@ -80,8 +87,23 @@ def _kept(stage: Command) -> int | None:
     return next((int(match[1]) for word in stage.argv[1:] if (match := _COUNT.fullmatch(word))), 10)
 
 
-def _substitutes(stage: Command) -> bool:
-    return stage.program == "sed" and "-n" not in stage.argv and stage.argv[-1].startswith("s")
+def _keeps_every_line(stage: Command, *, is_last: bool) -> bool:
+    if stage.program == "sed":
+        return "-n" not in stage.argv and stage.argv[-1].startswith("s")
+    # After `sort`, the last lines are no longer the end of the report.
+    return stage.program in _HARMLESS or (stage.program == "sort" and is_last)
+
+
+def _as_posix(stage: Command) -> Command:
+    """PowerShell's `Select-Object -Last 5` is `tail -5`, and `Select-String x` is `grep -iE x`."""
+    name, options = stage.program.lower(), [word.lower() for word in stage.argv[1:]]
+    if name in ("select-object", "select") and len(options) == 2 and options[0] in _POWERSHELL_CUTS:
+        argv = [_POWERSHELL_CUTS[options[0]], f"-{options[1]}"]
+    elif name in ("select-string", "sls") and options[:-1] in ([], ["-pattern"]):
+        argv = ["grep", "-iE", *stage.argv[1:][-1:]]
+    else:
+        return stage
+    return replace(stage, argv=argv, program=argv[0])
 
 
 def _search(greps: list[filters.Grep], view: View, report: tuple[str, ...] | None) -> None:
@@ -96,5 +118,7 @@ def _search(greps: list[filters.Grep], view: View, report: tuple[str, ...] | Non
             view.searched, view.shows_failures = True, False
         elif not any(noise in pattern for noise in _NOISE):
             view.searched = True
+        elif any(word in pattern for word in _PASSES):
+            view.passes_removed = True
     if report and view.searched:
         view.shows_failures &= all(filters.shown(lines, greps) for lines in report)

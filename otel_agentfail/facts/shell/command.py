@@ -101,3 +101,5 @@ class Execution(Struct, kw_only=True):
     """The later pipeline that prints the file to which its output went."""
     foreign: frozenset[str] = frozenset()
     """The dialects in `output` that belong to other checkers."""
+    disputed: frozenset[str] = frozenset()
+    """Its own dialects whose failures in `output` another checker accounts for."""

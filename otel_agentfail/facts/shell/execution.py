@@ -4,12 +4,11 @@ The commands form a graph whose edges are their outcomes. Evidence rules out edg
 every remaining way through the graph is known.
 """
 
-from collections import defaultdict
 from itertools import accumulate
 
 from msgspec import Struct, field
 
-from otel_agentfail.facts.checks import runners, summaries
+from otel_agentfail.facts.checks import runners, sharing, summaries
 from otel_agentfail.facts.shell import markers
 from otel_agentfail.facts.shell.command import START, Command, Edge, Execution, Status
 from otel_agentfail.tables import words
@@ -27,6 +26,7 @@ _FILE_ERRORS = (
     "ead-only file",
     "a directory",
 )
+_COMPLAINTS = ("trouble", "start", "crash", "launcher")
 _INCIDENTAL = _QUIET | {"echo", "printf", "pushd", "popd", "pwd", "exit", "test", "conda activate", "date"}
 
 
@@ -211,26 +211,27 @@ def _quiet(commands: list[Command], text: str) -> set[Edge]:
             file_error and any(f"{file}:" in text or f": {file}" in text for file in files)
         ):
             edges.add((index, False))
-    return edges
+    return edges | {(index, False) for index, each in enumerate(commands) if _did_not_complain(each, text)}
+
+
+def _did_not_complain(command: Command, text: str) -> bool:
+    """For steps that print when they succeed too, but seldom fail: `| head &&`, `prettier --write &&`."""
+    if any(each.operator[0] in "2&" and each.target != "1" for each in command.redirects):
+        return False
+    if command.piped_from is not None and command.program in ("head", "tail"):
+        return f"{command.program}: " not in text
+    rewrites = command.program == "prettier" and "--write" in command.argv and "silent" not in command.argv
+    return rewrites and not command.piped_to and summaries.read(text).keys().isdisjoint(_COMPLAINTS)
 
 
 def _reported(executions: list[Execution], known: _Evidence) -> _Evidence | None:
     """What checkers say of themselves: one that printed ran, and one that reported a failure failed."""
-    speakers = defaultdict(list)
-    for index, execution in enumerate(executions):
-        runner = runners.recognise(execution.command)
-        if runner is None or not runner.kind:
-            continue
-        for name, signals in summaries.read(execution.output).items():
-            of_its_kind = summaries.DIALECTS[name].kind == runner.kind
-            if name == runner.dialects[0] if runner.dialects else of_its_kind:
-                speakers[name, execution.output].append((index, bool(signals & {"failed", "broke"})))
-    evidence = _Evidence(set(known.impossible), set(known.ran))
-    heard = sorted(candidates[0] for candidates in speakers.values() if len(candidates) == 1)
-    evidence.ran.update(index for index, _ in heard)
+    heard = sharing.speakers(executions)
+    evidence = _Evidence(set(known.impossible), known.ran | {index for index, _ in heard})
+    evidence.impossible.update((index, False) for index, succeeded in heard if succeeded)
     # Only the last can have ended a chain: an earlier one's errors may be a later tool's.
-    evidence.impossible.update((index, True) for index, failed in heard if failed and index == heard[-1][0])
-    return evidence if speakers else None
+    evidence.impossible.update((index, True) for index, ok in heard if ok is False and index == heard[-1][0])
+    return evidence if heard else None
 
 
 def _conclude(execution: Execution, index: int, ways: _Ways) -> None:
@@ -307,7 +308,7 @@ def _share_output(section: list[Execution]) -> None:
         if own.captured or any(each.command is not own for each in heads):
             execution.alone = False
     if len(heads) > 1:
-        _share_summaries(heads)
+        sharing.divide(heads)
 
 
 def _shows_log(reader: Command, writer: Command) -> bool:
@@ -317,25 +318,3 @@ def _shows_log(reader: Command, writer: Command) -> bool:
         and reader.cwd == writer.cwd
         and any(each.operator in (">", "&>") and each.target == reader.argv[-1] for each in writer.redirects)
     )
-
-
-def _share_summaries(executions: list[Execution]) -> None:
-    """Runs of one checker with no marker between them, as around a fix, get one summary each."""
-    rivals = defaultdict(list)
-    checkers = [(each, runner) for each in executions if (runner := runners.recognise(each.command))]
-    spoken = [runners.spoken(runner, each.command.argv) for each, runner in checkers]
-    everyone = frozenset[str]().union(*spoken)
-    for (execution, runner), own in zip(checkers, spoken, strict=True):
-        execution.foreign = everyone - own
-        if own or not runner.dialects:
-            rivals[runner.dialects[:1] or runner.name].append(execution)
-    for key, group in rivals.items():
-        if len(group) < 2:
-            continue
-        output = group[0].output
-        names = key if isinstance(key, tuple) else summaries.read(output)
-        pieces = next(filter(None, (summaries.runs(name, output) for name in names)), [])
-        for position, execution in enumerate(group):
-            if len(pieces) == len(group):
-                execution.output = pieces[position]
-            execution.crowded = 0 < len(pieces) < len(group)

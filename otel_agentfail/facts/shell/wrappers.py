@@ -27,6 +27,7 @@ _UV = (
     "--env-file --from --index --index-url --only-group --no-group --spec"
 )
 _NPX = "-p --package -w --workspace --prefix"
+_SECRETS = "-e -f --env-file -p --project -c --config --env --projectId --path"
 _CONDA = "-n --name -p --prefix --cwd"
 _DOCKER = (
     "-e --env -u --user -w --workdir -v --volume -p --publish --name --network --net --entrypoint --env-file "
@@ -48,7 +49,8 @@ _WRAPPERS: dict[str, tuple[frozenset[str], int]] = {
         ("stdbuf", "-i -o -e", 0),
         ("xvfb-run", "-s -n --server-args", 0),
         ("flock,taskset,direnv exec", "-w", 1),
-        ("dotenv,dotenvx run,op run,doppler run,infisical run", "-e -f --env-file", 0),
+        ("dotenv,dotenvx run,op run,doppler run,infisical run", _SECRETS, 0),
+        ("fnm exec,volta run", "--using --node --npm --pnpm --yarn", 0),
         ("xargs", "-I -n -P -L -d -s -E -a -J", 0),
         ("uv run,uvx,pipx run", _UV, 0),
         ("poetry run,pdm run,pipenv run,hatch run,rye run,pixi run", "-e --environment", 0),
@@ -93,10 +95,11 @@ _GLOBAL_OPTIONS: dict[str, frozenset[str]] = {
         ("aws az gcloud", "--profile --region --project"),
         ("pip pipx pipenv hatch rye pixi conda mamba micromamba twine coverage ruff pre-commit prek", ""),
         ("deno turbo nx next vite astro nuxt ng biome playwright cypress prisma changeset lerna", ""),
+        ("docusaurus", ""),
         ("cross rustup golangci-lint goreleaser dotnet swift mix composer bundle gem rake rails sbt zig", ""),
         ("bazel dart flutter cabal stack meson brew apt apt-get dnf yum apk systemctl alembic", ""),
         ("terraform tofu pulumi cdk vercel netlify wrangler fly flyctl firebase heroku supabase", ""),
-        ("hg svn jj asdf rbenv pyenv direnv devbox dotenvx op doppler infisical django-admin", ""),
+        ("hg svn jj asdf rbenv pyenv direnv devbox dotenvx op doppler infisical django-admin fnm volta", ""),
     )
     for name in names.split()
 }

@@ -150,7 +150,7 @@ def test_a_run_that_only_sounds_interactive_is_a_check(command):
         ("mvn test", "[INFO] No tests to run.\n[INFO] BUILD SUCCESS", 0, "test:empty"),
         ("mvn package -DskipTests", "", 0, "build:pass"),
         ("cargo test --no-run", "", 0, "build:pass"),
-        ("go test ./... | tail -1", "ok  \tx/a\t0.1s", 0, "test:unknown"),
+        ("go test ./... | tail -1", "ok  \tx/a\t0.1s", 0, "test:pass"),
         ("go test ./... | head -2", "ok  \tx/a\t0.1s\nok  \tx/b\t0.1s", 0, "test:unknown"),
         ("go test ./... | grep ok", "ok  \tx/a\t0.1s", 0, "test:unknown"),
         ("tsc | grep src/a.ts", "", 0, "types:unknown"),

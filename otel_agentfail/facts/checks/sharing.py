@@ -1,0 +1,102 @@
+"""Tells the checkers of one call apart, where they print to the same output."""
+
+from collections import defaultdict
+
+from otel_agentfail.facts.checks import runners, selection, summaries
+from otel_agentfail.facts.checks.runners import Runner
+from otel_agentfail.facts.checks.summaries import DIALECTS, FAILURE, Said, Signal
+from otel_agentfail.facts.shell import markers
+from otel_agentfail.facts.shell.command import Command, Execution
+
+
+def speakers(executions: list[Execution]) -> list[tuple[int, bool | None]]:
+    """The position of each checker that surely printed something, and whether it said that it succeeded."""
+    claims = defaultdict(list)
+    for index, execution in enumerate(executions):
+        runner = runners.recognise(execution.command)
+        if runner is None or not runner.kind:
+            continue
+        for name, signals in summaries.read(execution.output).items():
+            own = name == runner.dialects[0] if runner.dialects else DIALECTS[name].kind == runner.kind
+            if own or (name in runner.dialects and signals & FAILURE):
+                claims[name, execution.output].append((own, index, _outcome(runner, signals)))
+    heard: list[tuple[int, bool | None]] = []
+    for (name, output), candidates in claims.items():
+        owners = [each for each in candidates if each[0]]
+        if len(owners) <= 1:
+            # In `go vet && go test`, a compile error that either could print has stopped the first.
+            heard.append((owners or candidates)[0][1:])
+        elif owners[0][2] is False:
+            at = _failed_run(name, output, [executions[index].command for _, index, _ in owners])
+            heard += [] if at is None else [(owners[at][1], False)]
+    return sorted(heard, key=lambda each: each[0])
+
+
+def _failed_run(name: str, output: str, commands: list[Command]) -> int | None:
+    """Which of `pytest a && pytest b` failed, by the count of summaries or the path in the errors."""
+    pieces = summaries.runs(name, output, by_parts=all(map(_reports_one_part, commands)))
+    if not pieces:
+        chosen = map(selection.of, commands)
+        places = [{path.removeprefix("./") for path in (*each.paths, each.folder)} for each in chosen]
+        named = [
+            at for at, paths in enumerate(places) if any(f"{path}/" in output for path in paths - {"", "."})
+        ]
+        return named[0] if len(named) == 1 else None
+    unfiltered = not any(each.piped_to or markers.diverted(each) for each in commands[: len(pieces) - 1])
+    last_failed = summaries.read(pieces[-1]).get(name, set()) & FAILURE
+    return len(pieces) - 1 if len(pieces) <= len(commands) and unfiltered and last_failed else None
+
+
+def _outcome(runner: Runner, signals: set[Signal]) -> bool | None:
+    if signals & FAILURE:
+        return False
+    # Tests can all pass and still miss a floor on coverage, and a task or a linter can fail on more.
+    return True if "passed" in signals and runner.tool and runner.tool.formats else None
+
+
+def divide(executions: list[Execution]) -> None:
+    """For commands with no marker between them: notes whose lines are whose, and gives each run its own."""
+    checkers = [(each, runner) for each in executions if (runner := runners.recognise(each.command))]
+    spoken = [runners.spoken(runner, each.command.argv) for each, runner in checkers]
+    everyone = frozenset[str]().union(*spoken)
+    kinds = {runner.dialects for _, runner in checkers if runner.dialects}
+    rivals = defaultdict(list)
+    for (execution, runner), own in zip(checkers, spoken, strict=True):
+        execution.foreign = everyone - own
+        execution.disputed = _disputed(runner.dialects, kinds, summaries.read(execution.output))
+        if own or not runner.dialects:
+            rivals[runner.dialects[:1] or runner.name].append(execution)
+    for key, group in rivals.items():
+        if len(group) > 1:
+            _one_run_each(group, key if isinstance(key, tuple) else tuple(summaries.read(group[0].output)))
+
+
+def _disputed(own: tuple[str, ...], everyone: set[tuple[str, ...]], said: Said) -> frozenset[str]:
+    """The lines that a checker has in common with another, which has reported a failure in its own words."""
+    failing = [other for other in everyone if other[:1] != own[:1] and said.get(other[0], set()) & FAILURE]
+    # A compiler's errors are still its own if the tests then fail to build as well.
+    shared = (other if DIALECTS[other[0]].kind == "lint" else other[:1] for other in failing)
+    return frozenset(own) & frozenset[str]().union(*shared)
+
+
+def _one_run_each(group: list[Execution], names: tuple[str, ...]) -> None:
+    """Runs of one checker, as around a fix, get one summary each."""
+    output = group[0].output
+    by_parts = all(_reports_one_part(each.command) for each in group)
+    pieces = next(filter(None, (summaries.runs(name, output, by_parts=by_parts) for name in names)), [])
+    for position, execution in enumerate(group):
+        if len(pieces) == len(group):
+            execution.output = pieces[position]
+        elif position and not execution.ran:  # The failure may be an earlier run's, which stopped this one.
+            execution.disputed |= frozenset(names)
+        execution.crowded = 0 < len(pieces) < len(group)
+
+
+def _reports_one_part(command: Command) -> bool:
+    """`go test ./cart` and `go test ./... | tail -1` each leave a single result."""
+    if command.piped_to and command.piped_to[-1].argv in (["tail", "-1"], ["tail", "-n", "1"]):
+        return True
+    if command.program.startswith("cargo "):  # It ends its report on all crates with one line.
+        return True
+    chosen = selection.of(command)
+    return len(chosen.paths) <= 1 and not chosen.recursive
