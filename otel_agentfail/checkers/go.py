@@ -22,6 +22,10 @@ _VET_FINDINGS = (
     "possible misuse of|lock by value|copies lock|unreachable code|unkeyed fields|self-assignment"
     "|format %|formatting directive|non-constant format|struct field tag|cancel function|captured by func"
 )
+_TYPE_ERRORS = (
+    r"^vet(\.exe)?: ",
+    r"\.go:[\d:]+ .*(undefined|syntax error|cannot use |could not import|and not used|\(typecheck\)$)",
+)
 _TEST = r"(?P<name>(?:Test|Example|Fuzz|Benchmark)\w*)"
 
 TOOLS = (
@@ -106,6 +110,7 @@ TOOLS = (
             r"^\S+\.go:\d+: (undefined|syntax error)",
             r"import cycle not allowed",
         ),
+        no_compile_in_lint=_TYPE_ERRORS,
         no_start=(
             r"^go: .*(cannot |not found|no required|does not|updates to go|requires go >=)",
             r"^(pattern|stat|package) \S+:? .*(directory|not in std|does not contain)",
@@ -131,6 +136,7 @@ TOOLS = (
         name="go test files",
         kind="build",
         no_compile=(r"^(vet(\.exe)?: \S+|\S+_test)\.go:\d+:\d+: ",),
+        no_compile_in_lint=_TYPE_ERRORS,
         diagnostics=(_PLACE,),
         samples=(
             Sample(command="go vet", good="", bad="vet: a_test.go:3:2: undefined: x", files=("a_test.go",)),

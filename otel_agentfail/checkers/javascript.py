@@ -76,7 +76,12 @@ TOOLS = (
         no_compile=(r"⎯ Failed Suites", rf"^ ?FAIL .* \[ {_SCRIPT} \]$"),
         no_start=(r"⎯ Startup",),
         below_threshold=(r"^ERROR: Coverage for .* does not meet",),
-        broke=(rf"^ *Errors  +{SOME} errors?", r"⎯ Failed", r"^ +× ", r"^TestingLibraryElementError: "),
+        broke=(
+            rf"^ *Errors  +{SOME} errors?",
+            r"⎯ Failed",
+            r"^ +× .*( > |\d+ms$)",
+            r"^TestingLibraryElementError: ",
+        ),
         failure_lines=(" FAIL  _ [ _ ]\n Test Files  1 failed | 1 passed (2)",),
         test_names=(
             rf"^ ?FAIL .*?(?P<file>{_SCRIPT}) > (?:.* > )?(?P<name>.+)$",

@@ -184,11 +184,10 @@ TOOLS = (
         kind="build",
         commands=(
             *("vite build", "vp build", "vp pack", "astro build", "nuxt build", "ng build", "bun build"),
-            *("next build", "docusaurus build", "webpack", "rollup", "tsup"),
+            *("docusaurus build", "webpack", "rollup", "tsup"),
         ),
         extensions=_WITH_STYLES,
         sees_tests=False,
-        compiles=True,
         arguments=Arguments(operands="goals"),
         borrows=("tsc",),
         passed=(
@@ -210,5 +209,23 @@ TOOLS = (
             rf"build worker exited with code: {SOME}",
         ),
         samples=(Sample(command="vite build", good="✓ built in 1.2s", bad="error during build:\nno"),),
+    ),
+    Tool(
+        # Unlike other bundlers, it checks types.
+        name="next build",
+        kind="build",
+        commands=("next build",),
+        extensions=_WITH_STYLES,
+        sees_tests=False,
+        compiles=True,
+        borrows=("bundler", "tsc"),
+        samples=(
+            Sample(
+                command="next build",
+                good="○  (Static)  prerendered as static content",
+                bad="Failed to compile.\n\n./app/page.tsx:3:7\nType error: no",
+                files=("./app/page.tsx",),
+            ),
+        ),
     ),
 )

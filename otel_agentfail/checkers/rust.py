@@ -96,6 +96,7 @@ TOOLS = (
             r"^(✓ )?cargo (clippy: (No issues found|0 errors)|(build|check) \(\d+ crates compiled\))",
         ),
         no_compile=(r"^error(\[E\d+\]: |: (could not compile|aborting|.*\n +--> ))",),
+        no_compile_in_lint=(r"^error(\[E\d+\]: |: (expected |cannot find |.*unclosed delimiter))",),
         no_start=(
             r"^error: (no such|could not find `Cargo|no (test|bin|example) target|no library targets)",
             r"^error: (package ID specification|manifest path|failed to (get|download|load source))",

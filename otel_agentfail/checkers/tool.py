@@ -98,6 +98,8 @@ class Tool(Struct, frozen=True, kw_only=True):
     test_failed: Patterns = ()
     no_compile: Patterns = ()
     """The code did not compile, import or load."""
+    no_compile_in_lint: Patterns = ()
+    """Stands in for `no_compile` under a linter, whose findings have the form of this compiler's errors."""
     no_start: Patterns = ()
     below_threshold: Patterns = ()
     broke: Patterns = ()

@@ -12,7 +12,8 @@ from otel_agentfail import regexes
 from otel_agentfail.checkers import TOOLS
 from otel_agentfail.checkers.general import REFUSALS
 from otel_agentfail.checkers.tool import SOME, Tool
-from otel_agentfail.facts.checks import runners, selection, summaries, visibility
+from otel_agentfail.facts.checks import evidence, runners, selection, summaries, visibility
+from otel_agentfail.facts.checks.runners import Runner
 from otel_agentfail.facts.checks.summaries import FAILURE, Said
 from otel_agentfail.facts.shell.command import Execution
 
@@ -72,9 +73,9 @@ _SETTINGS = (".toml", ".json", ".mod")
 
 def read(execution: Execution) -> Report:
     """For a check whose verdict is `fail` or `empty`."""
-    said = {name: each for name, each in summaries.read(execution.output).items() if name in TOOLS}
-    said = {name: each for name, each in said.items() if name not in execution.foreign}
-    tools, texts = _heard(execution, said), summaries.readings(execution.output)
+    said = {name: each for name, each in evidence.heard(execution).items() if name in TOOLS}
+    runner = runners.recognise(execution.command) or Runner("", "")
+    tools, texts = _heard(runner, said), summaries.readings(execution.output)
     failures = [_failures(tool, texts) for tool in tools if tool.test_names and tool.name in said]
     tests = _merged([test for found, _ in failures for test in found])
     errors = [line for tool in tools for each in tool.diagnostics for line in _lines(each, tool, texts)]
@@ -83,22 +84,20 @@ def read(execution: Execution) -> Report:
     refused = not tested and summaries.shows(REFUSALS, texts)
     blames_code = any(line.file and not line.file.endswith(_SETTINGS) for line in errors) and not refused
     started = tested or not (refused or _did_not_start(execution, tools, texts, blames_code))
-    broken = any(summaries.shows(tool.no_compile, texts) for tool in (*tools, TOOLS["crash"]))
     return Report(
         tests=tests[:_MOST],
         complete=len(tests) <= _MOST and _is_complete(execution, [each for _, each in failures], tests),
         files=_distinct([test.file for test in tests] + [line.file for line in errors]),
         codes=_distinct([line.code for line in errors]),
-        compile_error=started and broken and not tests and not summaries.shows(_TESTS_FAILED, texts),
+        compile_error=started and not tests and _did_not_compile(runner, tools, texts),
         started=started,
-        only_threshold=not tests and _only_threshold(execution, tools, said, texts),
+        only_threshold=not tests and _only_threshold(execution, runner, said, texts),
     )
 
 
-def _heard(execution: Execution, said: Said) -> list[Tool]:
+def _heard(runner: Runner, said: Said) -> list[Tool]:
     """The tools whose patterns apply: a known runner's own, or those that spoke under a task."""
-    runner = runners.recognise(execution.command)
-    if runner and runner.tool:
+    if runner.tool:
         return [TOOLS[name] for name in dict.fromkeys((runner.tool.name, *runner.dialects))]
     return [TOOLS[name] for name in said if TOOLS[name].kind]
 
@@ -165,10 +164,13 @@ def _merged(tests: list[FailingTest]) -> tuple[FailingTest, ...]:
 
 
 def _is_complete(execution: Execution, counted: list[bool | None], tests: tuple[FailingTest, ...]) -> bool:
-    if known := [each for each in counted if each is not None]:
-        return all(known)
+    known = [each for each in counted if each is not None]
+    if known and all(known):
+        return True
     view = visibility.of(execution)
-    return bool(tests) and not view.cut and view.shows_failures
+    # Some agents record an output twice, and then its counts add up to too many.
+    unfiltered = not view.searched if known else view.shows_failures
+    return bool(tests) and unfiltered and not (view.cut or execution.command.condensed)
 
 
 def _ran_tests(tools: list[Tool], said: Said, texts: list[bytes]) -> bool:
@@ -176,6 +178,15 @@ def _ran_tests(tools: list[Tool], said: Said, texts: list[bytes]) -> bool:
     return any(signals & {"passed", "progress"} for signals in reported) or summaries.shows(
         _TESTS_FAILED, texts
     )
+
+
+def _did_not_compile(runner: Runner, tools: list[Tool], texts: list[bytes]) -> bool:
+    """Clippy too says `could not compile`, of code that any build accepts."""
+    for tool in (*tools, TOOLS["crash"]):
+        patterns = (runner.kind == "lint" and tool.no_compile_in_lint) or tool.no_compile
+        if summaries.shows(patterns, texts):
+            return not summaries.shows(_TESTS_FAILED, texts)
+    return False
 
 
 def _did_not_start(execution: Execution, tools: list[Tool], texts: list[bytes], blames_code: bool) -> bool:
@@ -191,7 +202,8 @@ def _did_not_start(execution: Execution, tools: list[Tool], texts: list[bytes], 
     return bool(asked.paths or asked.filters or asked.packages)
 
 
-def _only_threshold(execution: Execution, tools: list[Tool], said: Said, texts: list[bytes]) -> bool:
+def _only_threshold(execution: Execution, runner: Runner, said: Said, texts: list[bytes]) -> bool:
+    tools = _heard(runner, said)
     runners_heard = [tool for tool in tools if tool.kind == "test"]
     if not any("passed" in said.get(tool.name, ()) for tool in runners_heard):
         return False
@@ -204,5 +216,4 @@ def _only_threshold(execution: Execution, tools: list[Tool], said: Said, texts: 
         return True
     # A filter may have dropped the line that says so. A runner has little else to fail on, but a task has.
     others = any(said.get(tool.name, set()) & FAILURE for tool in tools)
-    runner = runners.recognise(execution.command)
-    return not others and (bool(runner and runner.tool) or "coverage" in execution.output.lower())
+    return not others and (runner.tool is not None or "coverage" in execution.output.lower())

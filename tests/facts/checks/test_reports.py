@@ -25,6 +25,7 @@ def test_the_cases_of_one_test_count_apart_and_are_named_once():
     [
         ("pytest | tail -2", "FAILED t/a.py::test_x\n2 failed in 1s"),
         ("pytest | tail -2", "FAILED t/a.py::test_x\n1 failed, 3 passed, 1 error in 1s"),
+        ("rtk vitest run", "PASS (1) FAIL (6)\n\n1. adds tax\n\n... +5 more failures"),
         ("go test ./... | tail -3", "--- FAIL: TestSum (0.00s)\nFAIL\nFAIL\tshop\t0.1s"),
         ("pytest", "".join(f"FAILED t/a.py::test_{n}\n" for n in range(51)) + "51 failed in 1s"),
     ],
@@ -33,6 +34,10 @@ def test_a_list_that_may_lack_a_failure_is_not_complete(command, output):
     report = read(command, output)
     assert 0 < len(report.tests) <= 50
     assert not report.complete
+
+
+def test_a_linters_cross_is_no_failing_test():
+    assert read("npm run lint", "  × Some errors were emitted while running checks.").tests == ()
 
 
 @pytest.mark.parametrize(
@@ -44,6 +49,11 @@ def test_a_list_that_may_lack_a_failure_is_not_complete(command, output):
         ("pytest", "E   ImportError: no\nFAILED t/a.py::test_x\n1 failed in 0.1s", False),
         ("cargo test", "error[E0425]: cannot find value\n --> src/a.rs:1:1", True),
         ("npm test", "FAIL a.test.js\n  ● Test suite failed to run\nTest Suites: 1 failed, 1 total", True),
+        ("cargo clippy", "error: needless return\n --> src/a.rs:1:1\nerror: could not compile `a`", False),
+        ("cargo clippy", "error[E0425]: cannot find value\nerror: could not compile `a`", True),
+        ("go vet ./...", "vet: a_test.go:3:2: undefined: x", True),
+        ("go vet ./...", "a.go:3:2: unreachable code", False),
+        ("make lint", "a_test.go:3:2: Error return value is not checked (errcheck)", False),
         ("ruff check", "a.py:1:1: F401 unused\nFound 1 error.", False),
     ],
 )
