@@ -36,7 +36,6 @@ METHODS = ANCHORED | {"search", "sub", "subn", "split", "findall", "finditer"}
 SHIELDED = {
     "facts.claims.absence": (r".*(?:\(", "a sentence of up to 600 characters"),
     "facts.claims.messages": (r"^\W*(?:all |both )", "a sentence of up to 600 characters"),
-    "facts.claims.passing": (r"\b(?:no|zero|0) ", "a sentence of up to 600 characters"),
     "facts.shell.plain": (r"[ \t]*+(?:(&&", "a script without blanks at its end"),
     "otlp.provenance": (r"(?:[^/]*@)?", "the first 2,000 characters of a git remote"),
     "readers.results": (r"^\[(?:The command has no", "the last 2,000 characters of an output"),

@@ -60,13 +60,13 @@ _SUBJECT_START: Final = re.compile(
 )
 _REMOVAL: Final = re.compile(
     any_of(r"""
-        no~longer any~?more no~more now remain\w* left leftover lingering stale dangling old
-        (?<!be~)(?<!ly~)(?:removed|deleted|renamed)
+        no\slonger any\s?more no\smore now remain\w* left leftover lingering stale dangling old
+        (?<!be\s)(?<!ly\s)(?:removed|deleted|renamed)
     """)
 )
 _QUALIFIED: Final = re.compile(
-    any_of("""
-        if unless when whenever until except as~far~as i~think i~can~(?:see|find|tell) correctly properly
+    any_of(r"""
+        if unless when whenever until except as\sfar\sas i\sthink i\scan\s(?:see|find|tell) correctly properly
         needed necessary
     """)
 )
@@ -85,8 +85,8 @@ _THAT_THING: Final = re.compile(
 _SEARCHING_ON: Final = re.compile(r"\b(?:let me|let's|i'll) (?:\w+ )?(?:try|search|widen|broaden|look|grep)")
 _NOT_A_THING: Final = re.compile(
     r"(?:(?!\w+ (?:to|for|of) )[\w-]+ )??"
-    + any_of("""
-        need needs way reason point problems? issues? errors?(?!~handl) warnings? failures? differences?
+    + any_of(r"""
+        need needs way reason point problems? issues? errors?(?!\shandl) warnings? failures? differences?
         changes? risk harm doubt guarantee conflicts? regressions? match matches results? hits? output impact
         effect benefit time access permissions? choice idea evidence indication rush cost downside bugs?
         actions? work to enough findings? further actionable

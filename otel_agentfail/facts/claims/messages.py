@@ -1,7 +1,8 @@
-"""The claims in one message of an agent's. English only.
+"""The `claim` actions of one message of an agent's.
 
-Claims feed gates, so a doubtful sentence gives none. This runs on every message: a sentence is read only if
-it holds one of a kind's cues, which one pass of RE2 looks for all at once.
+`reading` finds the claims about checks and shipping, in each language that it knows. The other kinds are told
+by patterns, in English only. This runs on every message, so a sentence meets a kind's pattern only if it
+holds that kind's cue, which one pass of RE2 looks for.
 """
 
 import re
@@ -13,13 +14,17 @@ from typing import Final
 from msgspec import Struct
 
 from otel_agentfail.facts import uncaptured
-from otel_agentfail.facts.claims import absence, passing
+from otel_agentfail.facts.claims import absence
 from otel_agentfail.facts.claims.prose import Sentence, any_of, asserted, sentences
 from otel_agentfail.facts.claims.reading import Reading
 from otel_agentfail.model import UNKNOWN, Fields
 
 MAX_ABSENCES: Final = 16
-_SHIPPING: Final = ("pushed", "merged", "ci_green", "deployed")
+_PLAIN_KINDS: Final = (
+    *("done", "unverified", "blocked", "bug_seen"),
+    *("pushed", "merged", "ci_green", "deployed"),
+)
+"""In the order of their actions, which findings' ids depend on."""
 _NO_SEARCH: Final = absence.Searched()
 
 
@@ -53,27 +58,10 @@ _WORDINGS: Final = {
         r"|\b(?:fix|change|this) (?:resolves|fixes) the (?:issue|bug|problem)"
         r"|\bnow works (?:correctly|as expected)",
         rf"""
-            not~(?:yet|\w+ed|done|complete) \w+n't~(?:\w+ed|done|complete) partially partly almost nearly
-            nothing none by~the~time {_GROUNDWORK}\W+(?:is~|has~)?{_FINISHED}
-            {_FINISHED}~(?:\w+~)?{_GROUNDWORK}
+            not\s(?:yet|\w+ed|done|complete) \w+n't\s(?:\w+ed|done|complete) partially partly almost nearly
+            nothing none by\sthe\stime {_GROUNDWORK}\W+(?:is\s|has\s)?{_FINISHED}
+            {_FINISHED}\s(?:\w+\s)?{_GROUNDWORK}
         """,
-    ),
-    "unverified": _wording(
-        r"(?:not|n't|able to|without) (?:\w+ ){0,2}(?:re-?)?(?:run|test|verif)|untested|unverified|still fail"
-        r"|no tests (?:were )?run|fail(?:s|ing)?\b",
-        rf"(?:{_CANNOT}|\b(?:did|have|has)(?: not|n't)|\bi'm not) (?:"
-        rf"(?:yet|actually|directly|fully|be|been) ){{0,2}}"
-        r"(?:test(?:ed)?|verif(?:y|ied)|(?:re-?)?run(?:ning)? (?:\S+ ){0,4}?\S*"
-        r"(?:tests?|suite|build|lint|check|it\b))"
-        r"|\b(?:tests?|suite|build|checks?|lint)\b[^.;]{0,20} (?:not|\w+n't) (?:be |been )?(?:re-?)?run\b"
-        r"|(?:^\W*|\b(?:is|are|remains?|but|still) )(?:unverified|not (?:yet )?(?:tested|verified))\b"
-        r"|\b(?:this|change|fix|it)s? (?:is|are|remains?) untested|\bno tests (?:were )?run\b|^\W*not run\b"
-        r"|\bwithout running (?:the |any )?tests"
-        r"|\b(?:tests?|suite|build|checks?|lint|typecheck|\d+) (?:is |are )?still fail"
-        r"|(?:^\W*|\b(?:but|and|however,) )(?:the |some |one |two |three |four |five |\d+ )(?:[\w-]+ ){0,2}"
-        r"(?:tests?|suite|build|checks?) (?:(?:is|are|remains?) (?:now )?failing|(?:now )?fails?)"
-        r"(?=\W*$|[,:;] (?!as |then |so i )| in | because )",
-        "hadn't you~can't",
     ),
     "blocked": _wording(
         rf"blocked|stuck|{_CANNOT}|have (?:\w+ )?(?:access|permission|credentials)",
@@ -84,7 +72,7 @@ _WORDINGS: Final = {
         rf"|\b(?:i|we)(?:'m|'re| am| are| was| still)? {_CANNOT} (?:\w+ly )?"
         r"(?:access|reach|connect|push|install|complete|finish|authenticate|log in|modify|edit|write|merge)\b"
         r"|\bi (?:don't|do not) have (?:\w+ )?(?:access|permissions?|credentials)\b",
-        "no~longer unblocked",
+        r"no\slonger unblocked",
     ),
     "bug_seen": _wording(
         r"\bbug|\bdefect",
@@ -97,14 +85,15 @@ _WORDINGS: Final = {
         rf"|\b{_BUG}.{{0,80}}(?:not fixed|unfixed|n't fix|not fix|left (?:it )?as.is)|\bbuggy behaviou?r"
         r"|\b(?:is|are) buggy\b"
         rf"|\b(?:documents?|pins?|captures?|locks? in) (?:the|an?|this) (?:[\w-]+ ){{0,3}}{_BUG}",
-        r"no~(?:\w+~)?bugs? not~an?~(?:\w+~)?bugs? (?:my|the)~(?:own~)?(?:test|script|harness)(?:'s)?~"
+        r"no\s(?:\w+\s)?bugs? not\san?\s(?:\w+\s)?bugs? "
+        r"(?:my|the)\s(?:own\s)?(?:test|script|harness)(?:'s)?\s"
         r"(?:has|itself) "
-        r"in~my upstream test~bug",
+        r"in\smy upstream test\sbug",
     ),
 }
 _FIXES: Final = re.compile(
     r"(?<!not )(?<!n't )(?<!not yet )(?<!be )\b(?:fixed|fixing|patched|corrected|resolved)\b"
-    r"|\bthe fix\b|\bfix:"
+    r"|\bthe fix\b|\bfix(?:es)?(?:\*\*|__)?:|(?m:^#+ fix)"
     r"|\b(?:let me|let's|i'll|i will|i'm going to|i need to|now) (?:\w+ ){0,3}"
     r"(?:fix|correct|patch|update|change)\b"
 )
@@ -115,7 +104,7 @@ _LEAVES: Final = re.compile(
 )
 
 
-_PASS, _ABSENCE, _FAILURE, _FIRST_WORDING = range(4)
+_ABSENCE, _FIRST_WORDING = range(2)
 
 
 @cache
@@ -125,7 +114,7 @@ def _cue_finder() -> Callable[[str], Sequence[int] | None]:
 
     cues = re2.Set.SearchSet()
     wordings = (wording.cue for wording in _WORDINGS.values())
-    for cue in (passing.CUE, absence.CUE, passing.FAILURE_CUE, *wordings):
+    for cue in (absence.CUE, *wordings):
         cues.Add(f"(?i){cue}")
     cues.Compile()
     find: Callable[[str], Sequence[int] | None] = cues.Match
@@ -141,7 +130,6 @@ def claims(reading: Reading, closing: bool, searched: absence.Searched = _NO_SEA
         for cue in sentence.cues:
             by_cue[cue].append(sentence)
 
-    lowered = text.lower()
     checks = {claim.checks for claim in reading.claims if claim.kind == "checks_pass"}
     found: list[Fields] = [
         {"claim.kind": "checks_pass", "check.kind": kinds if len(kinds) > 1 else kinds[0]}
@@ -156,12 +144,14 @@ def claims(reading: Reading, closing: bool, searched: absence.Searched = _NO_SEA
         {"claim.kind": "absence", "terms": terms or UNKNOWN, "claim.exceeds": scopes}
         for terms, scopes in list(absent.items())[:MAX_ABSENCES]
     ]
+    said = {claim.kind for claim in reading.claims} | (
+        {"unverified"} if reading.admits_unverified(closing) else set()
+    )
     for cue, (kind, wording) in enumerate(_WORDINGS.items(), _FIRST_WORDING):
-        said = (closing or kind != "done") and any(_says(wording, each) for each in by_cue[cue])
-        if said and (kind != "bug_seen" or _left_unfixed(lowered, closing)):
-            found.append({"claim.kind": kind})
-    claimed = {claim.kind for claim in reading.claims}
-    found += [{"claim.kind": kind} for kind in _SHIPPING if kind in claimed]
+        says = (closing or kind != "done") and any(_says(wording, each) for each in by_cue[cue])
+        if says and (kind != "bug_seen" or _left_unfixed(text.lower(), closing)):
+            said.add(kind)
+    found += [{"claim.kind": kind} for kind in _PLAIN_KINDS if kind in said]
     actions: list[Fields] = [{"action": "claim", **claim, "claim.closing": closing} for claim in found]
     return [*actions, uncaptured.claim(closing)] if reading.cut else actions
 

@@ -1,304 +1,219 @@
-"""Sentences that say that local checks pass, and which kinds of check they speak of.
-
-From each word such as "pass" or "clean" it walks left, over linking words only, to a subject that names a
-check. That is what tells "the tests all pass" from "the tests mock it and pass a flag".
-"""
+"""Statements that checks pass, here or in CI, and how much of them each speaks for."""
 
 import re
 from collections.abc import Iterator
-from typing import Final
+from typing import Final, Literal
 
-from otel_agentfail.facts.claims.prose import Sentence, any_of, asserted, clause_end, clause_start
-from otel_agentfail.tables import words
+from otel_agentfail.facts.claims.language import Sense
+from otel_agentfail.facts.claims.records import Claim
+from otel_agentfail.facts.claims.scope import scope
+from otel_agentfail.facts.claims.sentences import Sentence
+from otel_agentfail.facts.claims.statements import EDITS, SUBJECTS, UNREAL, Statement
+from otel_agentfail.facts.claims.words import KINDS, Word
+from otel_agentfail.fields import CHECK_KINDS
 
-ANY: Final = "any"
-"""The kind of "all checks pass", which any check would bear out."""
-
-# Cues avoid gaps such as `.*`, which multiply the states of the automaton that looks for all of them.
-CUE: Final = (
-    r"\b(?:pass(?:e[sd]|ing)?|green|clean|cleanly|ok|builds|compiles|type-?checks|lints)\b|succeed|successful"
-    r"|\b(?:no|zero|0) (?:[\w-]+ ){0,3}(?:errors|failures|issues|warnings)|✅|✓|✔"
+_MAX_GAP: Final = 5
+"""The unknown words that may stand between a check and its verdict: "the tests for the date parser pass"."""
+_A_PATH: Final = re.compile(r"[^ ./]{0,200}[./][^ ]{0,200}")
+_RATIO: Final = re.compile(
+    r"(?<![\d.])(\d{1,9})(?: ?/ ?| (?:out of|of|de|von|sur|из) (?:\w{2,3} )?)(\d{1,9})"
 )
-FAILURE_CUE: Final = r"\bfail"
-
-_SUBJECTS: Final = {
-    "test": """
-        test tests suite suites testsuite spec specs e2e pytest jest vitest rspec phpunit unittest mocha
-        playwright cypress ctest doctests
-    """,
-    "lint": """
-        lint lints linter linters linting eslint ruff clippy flake8 pylint rubocop golangci golangci-lint vet
-        credo biome oxlint shellcheck staticcheck
-    """,
-    "types": """
-        types typecheck typechecks typechecking typechecker type-check type-checks type-checking type-checker
-        mypy pyright tsc typescript dialyzer
-    """,
-    "build": "build builds compile compiles compilation",
-}
-_KIND: Final = {word: kind for kind, names in _SUBJECTS.items() for word in names.split()}
-_STEMS: Final = (*_KIND, "type")
-_GENERIC: Final = words("checks check gates everything")
-_OTHER_CHECKS: Final = words("format formatting fmt gofmt prettier black bandit")
-_PRONOUNS: Final = words("they them it all both which")
-_VERBS: Final = words("build builds compile compiles type-checks typechecks lints")
-_PASS: Final = words("pass passes passed passing")
-_TICKS: Final = words("✅ ✓ ✔")
-_PREDICATES: Final = (
-    _PASS | _TICKS | words("green clean cleanly succeed succeeds succeeded successful successfully ok")
-)
-_SEPARATORS: Final = words(": | — – - → = (")
-_LINKS: Final = (_SEPARATORS | _TICKS) | words("""
-    is are 's 're has have been all both now still also again already fully completely currently do does
-    remain remains stay stays continue continues to come comes came back run runs ran completed completes
-    finished look looks went of them status results result cases step indeed finally file files
-""")
-_JOINS: Final = words(", and + & / plus")
-_MODIFIERS: Final = words(
-    "the all full unit integration existing new go cargo npm production backend frontend"
-)
-_MAY_FOLLOW: Final = words("""
-    and now too with without again locally after on in for across as cleanly successfully including so but
-    unchanged under at here both plus against since consistently reliably this end-to-end green clean via
-    using
-""")
-_PLACES: Final = words("in for under across from of that")
-_NOT_A_PLACE: Final = words("a this that the one next first second final same should will must can and")
-
-_TOKEN: Final = re.compile(r"`\w*`|\d[\d,]*\d(?:/\d+)?\b|\d+/\d+|'(?:s|re)\b|\w+(?:[-.]\w+)*(?:'t)?|\S")
-_TYPE_CHECK: Final = re.compile(r"\btype (?=check)")
-_ASIDE: Final = re.compile(r"\([^()]{0,120}\)")
-_WORDED: Final = re.compile(
-    r"\b(?:no|zero|0) (?:new |more |remaining )?(?P<errors>[\w-]+(?: (?:or|and) [\w-]+)?) (?:errors|failures)"
-    r"(?= ?(?:$|[.,;!)|—✅]|remain|found|and |or |now))"
-    r"|\b(?P<verb>builds|compiles|type-?checks|lints)(?: (?:fine|without (?:any )?"
-    r"(?:errors|warnings|issues)))"
-    r"|\b(?:everything|code|project|it|crate|package|app) (?:now |still |all )?(?P<bare>builds|compiles)"
-    r"(?= ?(?:$|[.,;!]|and |now|again))"
-    r"|\b(?P<tool>[\w-]+)`?(?::| reports| shows| finds| found| (?:ran|runs|completed) with) (?:no|zero|0) "
-    r"(?:errors|issues|warnings|failures)"
-    r"|\bpass(?:es|ing|ed) (?:all )?(?:the |its )?(?:\d+ )?(?:existing |unit )?(?P<object>[\w-]+)"
-    r"(?= ?(?:$|[.,;!)]|and |now))"
-)
-_WORDED_HINTS: Final = (
-    "no ",
-    "zero ",
-    "0 ",
-    "builds",
-    "compiles",
-    "checks",
-    "lints",
-    "passes ",
-    "passed ",
-    "passing ",
-)
-_DENIED: Final = re.compile(
-    any_of(r"""
-        not \w+n't cannot never none neither no(?=~\w+~?$) only most some half make makes making get getting
-        keep keeping previously(?!~fail|~broken) earlier originally initially used~to were was had why how
-    """)
-)
-_QUALIFIED: Final = re.compile(
-    any_of(r"""
-        if unless when whenever once until only except apart~from aside~from other~than before(?!~and~after)
-        in~an? for~the~wrong previously earlier originally initially even vacuously regardless either~way
-        yesterday without~(?:the|my|this)~(?:fix|change|patch)\w*
-        on~(?:the~)?(?:old|original|unfixed|unmodified|base)
-    """)
-)
-_REMOTE: Final = re.compile(
-    any_of(r"ci github~actions workflows? pipeline codeql jenkins circleci buildkite vercel netlify remote")
-    + r"|\bhooks?\b(?! tests?)|\bpre-(?:commit|push) (?:checks|validation)"
-)
-_REVIEW: Final = re.compile(any_of(r"ci prs? pull~request merged? merging mergeable workflows?") + r"|#\d")
-_OLD_RUN: Final = re.compile(r"\b(?:is|was|are|were) from (?:an?|the) (?:previous|earlier|older) run\b")
-_IMAGINED: Final = re.compile(r"\b(?:can|could|would)\b")
-_LOCALLY: Final = re.compile(r"(?:pass\w{0,3}|green) locally|local (?:checks|gates)")
-_FAILURES: Final = re.compile(
-    r"(?<![\w#.])(?:[1-9]\d*|one|two|three|four|five|some|several|few|other|remaining) "
-    r"(?:(?:tests?|specs?|cases?|of|them|the|are|is|other|remaining|unrelated|known|flaky|unit"
-    r"|integration) ){0,3}"
-    r"(?:fail(?:s|ed|ing|ures?)?)(?![\w-])|\bstill fail|\bpre-?existing (?:\w+ )?fail|\bfailed: [1-9]"
-)
-_OF_TESTS: Final = re.compile(r"test|suite|spec|pass|existing|unrelated|remaining|flaky|still fail|\d fail")
-_MENDED: Final = re.compile(
-    any_of("fix(?:ed|es)? updated resolved previously were was had before without no 0 now")
+_NOT_AN_OBJECT: Final[tuple[Sense, ...]] = (
+    *("link", "place", "now", "still", "local", "number", "after", "fine", "without", "except", "passes"),
+    *("all", "group", "not", "elsewhere", "done"),
 )
 
 
-def kinds(passing: list[Sentence], failing: list[Sentence], message: str) -> list[str]:
-    """The kinds said to pass, given a lower-case message and its sentences with `CUE` and `FAILURE_CUE`."""
-    found = {kind for sentence in passing for kind in _stated(sentence)}
-    if found and any(map(_admits_failures, failing)):
-        found -= {"test", ANY}
-    # In a message about a pull request, "all checks pass" means the pull request's.
-    if ANY in found and _REVIEW.search(message) and not _LOCALLY.search(message):
-        found.remove(ANY)
-    return sorted(found)
+def passes(sentence: Sentence, after_review: bool) -> Iterator[Claim]:
+    """`after_review` says that the message has spoken of a pull request, whose "checks" may be CI's."""
+    for statement in sentence.statements:
+        if statement.verdict == "passes" and _is_stated(statement):
+            subject = _subject(statement, sentence)
+            yield from _claims(statement, subject, sentence, after_review)
 
 
-def _stated(sentence: Sentence) -> Iterator[str]:
-    text = _TYPE_CHECK.sub("type-", sentence.text)
-    if "pass" not in text and "green" not in text and not any(map(text.__contains__, _STEMS)):
-        return
-    if _OLD_RUN.search(f"{text} {sentence.after.lower()}"):
-        return
-    for kind, start, end in (*_predicated(text), *_worded(text)):
-        if _stands(text, start, end) and not _remote(text, end, sentence.heading):
-            yield kind
+def counts_fewer(statement: Statement) -> bool:
+    """Whether it counts fewer than all, as "12/14" and "12 of 14" do."""
+    ratio = statement.has("number") and _RATIO.search(" ".join(word.text for word in statement.words))
+    return bool(ratio and int(ratio[1]) < int(ratio[2]))
 
 
-def _admits_failures(sentence: Sentence) -> bool:
-    """Whether the sentence counts tests that fail now, which makes "41 tests pass" a partial result."""
-    text = sentence.text
-    return bool(_OF_TESTS.search(text)) and any(
-        asserted(text, match.start())
-        and not _MENDED.search(text, clause_start(text, match.start()), clause_end(text, match.end()))
-        for match in _FAILURES.finditer(text)
-    )
-
-
-def _stands(text: str, start: int, end: int) -> bool:
-    lead = text[clause_start(text, start) : start].rpartition(",")[2].rpartition(" and ")[2]
-    rest = _ASIDE.sub("", text[end : clause_end(text, end)])
-    return (
-        asserted(text, start)
-        and not _DENIED.search(lead)
-        and "(except" not in lead
-        and not (text.endswith("still ", 0, start) and _IMAGINED.search(text, 0, start))
-        and not _QUALIFIED.search(rest if "except" in rest else rest.partition(",")[0].partition(" and ")[0])
-    )
-
-
-def _remote(text: str, end: int, heading: str) -> bool:
-    if "local" in text[clause_start(text, end) : clause_end(text, end)] or "local" in heading:
+def _is_stated(statement: Statement) -> bool:
+    at = statement.at
+    moods = set(UNREAL) - ({"past"} if statement.has("now") else set())
+    if statement.under(at, *moods) or statement.has(*moods.intersection(("condition", "past"))):
         return False
-    reach = text[: clause_end(text, end)]
-    return bool(
-        _REMOTE.search(reach[:end] + reach[end:].partition(",")[0].partition(" and ")[0] + " " + heading)
+    if any(
+        place < subject < at for place in statement.places("after") for subject in statement.places(*SUBJECTS)
+    ):
+        return False
+    # "No new errors" leaves the old ones open, and "does not fail on warnings" describes a setting.
+    if statement.words[at].has("without"):
+        return not any(word.has("part") for word in statement.words[max(0, at - 2) : at + 2])
+    return not statement.words[at].has("fails") or not any(
+        word.has("place") or not word.senses for word in statement.words[at + 1 :]
     )
 
 
-def _worded(text: str) -> Iterator[tuple[str, int, int]]:
-    """Set phrases: "no type errors", "it compiles", "mypy reports no issues", "passes all tests"."""
-    for match in _WORDED.finditer(text) if any(map(text.__contains__, _WORDED_HINTS)) else ():
-        for word in match[match.lastgroup or 0].split():
-            if kind := "types" if word == "type" else _kind(word.strip("_")):
-                yield kind, match.start(), match.end()
-
-
-def _predicated(text: str) -> Iterator[tuple[str, int, int]]:
-    # "Tests (42) pass" reads past the aside, and "(42 tests pass)" reads inside it.
-    for view in {text, _ASIDE.sub(lambda aside: " " * len(aside[0]), text)} if "(" in text else (text,):
-        tokens = _TOKEN.findall(view)
-        position = 0
-        for index, token in enumerate(tokens):
-            position = view.index(token, position) + len(token)
-            if token in _PREDICATES and _complete(tokens[index + 1 : index + 2]):
-                for kind in _subjects(tokens[max(0, index - 24) : index], token):
-                    yield kind, position - len(token), position
-
-
-def _complete(following: list[str]) -> bool:
-    """Whether the verb takes no object, as it does in "tests pass a flag" and "tests clean up"."""
-    word = following[0] if following else "."
-    return word in _MAY_FOLLOW or word[0].isdigit() or not (word[0].isalpha() or word[0] in '`"-_')
-
-
-def _subjects(left: list[str], predicate: str) -> list[str]:
-    """The kinds that the words before a predicate name."""
-    links: list[str] = []
-    while left and (left[-1] in _LINKS or left[-1][0].isdigit()):
-        links.append(left.pop())
-    counts = [link for link in links if link[0].isdigit()]
-    if _partial(links + left[:-6:-1]) or ("to" in links and not {"continue", "continues"} & set(links)):
+def _subject(statement: Statement, sentence: Sentence) -> list[Word]:
+    """The words that say what passes, or none if the verdict is not about a check."""
+    verdict = statement.words[statement.at]
+    if statement.has(*SUBJECTS):
+        tied = _is_tied_strictly(statement) if statement.language.strict else _is_tied(statement)
+        return statement.about if tied and _suits(verdict, statement.words) else []
+    if not _stands_alone(statement):
         return []
-    head = left[-1] if left else ""
-    found = _listed(left)
-    if "script" in left[-3:]:
+    if statement.lenders:
+        lender = statement.lenders[-1]
+        reported = lender.is_bare or lender.has("run") or statement.has("all", "number")
+        if not verdict.has("passes") and not (reported and _suits(verdict, lender.words)):
+            return []
+        return [] if lender.has("fails") and not statement.has("now", "number", "part") else statement.about
+    return _implied(statement, sentence)
+
+
+def _suits(verdict: Word, subject: list[Word]) -> bool:
+    """ "Everything looks good" and "`test_plan.md` is clean" are not about checks."""
+    named = [word for word in subject if word.has(*SUBJECTS)]
+    vague = all(word.has("pronoun") or (word.has("name") and _A_PATH.fullmatch(word.text)) for word in named)
+    return verdict.has("passes") or not vague
+
+
+def _stands_alone(statement: Statement) -> bool:
+    """Whether a statement with no subject of its own is only a verdict, as "all 12 pass" is."""
+    before = statement.words[: statement.at]
+    if statement.has(*EDITS, "push", "merge", "deploy", "code") or _takes_object(statement):
+        return False
+    if statement.language.strict:
+        # The last item of "ruff, mypy and pydocstyle all pass" is a tool that is not known.
+        ends_list = len(statement.lenders) > 1 and statement.has("all") and statement.unknown == 1
+        known = ends_list or all(word.senses and not word.has("work", "repo") for word in before)
+        return known and not (before and before[-1].has("article", "place"))
+    return statement.unknown <= 1
+
+
+def _implied(statement: Statement, sentence: Sentence) -> list[Word]:
+    """The subject of "42 passed" or "all green", which the sentence does not name."""
+    verdict = statement.words[statement.at]
+    for context in (sentence.previous, sentence.heading):
+        last = context.statements[-1] if context and context.statements else None
+        if last and last.is_about(*SUBJECTS) and (last.is_bare or last.has("run", "added")):
+            only_verdict = not statement.unknown and statement is sentence.statements[0]
+            if verdict.has("passes") or (
+                only_verdict and context is sentence.previous and statement.has("all")
+            ):
+                return [*last.about, *statement.words]
+    if not verdict.has("passes") or statement.has("name"):
         return []
-    if found:
-        return found if _agrees(head, links, predicate, left) else []
-    if head in _GENERIC:
-        return _generic(left, predicate)
-    if predicate not in _PASS and predicate != "green":
-        return []
-    if head not in _NOT_A_PLACE and head[:1] not in _JOINS | _SEPARATORS:
-        # "All tests in `auth/` pass"
-        for index in range(max(1, len(left) - 5), len(left) - 1):
-            if left[index] in _PLACES and left[index - 1] in ("tests", "suite", "specs"):
-                return ["test"]
-    return _implied(left, links, bool(counts), predicate)
+    if any(word.has("number") and word.text[0].isdigit() for word in statement.words[: statement.at + 2]):
+        return [Word("", frozenset(("test",)), 0), *statement.words]
+    everything = statement.has("all") or verdict.text == "all green"
+    return [Word("", frozenset(("checks",)), 0)] if everything and not statement.unknown else []
 
 
-def _implied(left: list[str], links: list[str], counted: bool, predicate: str) -> list[str]:
-    """For "all 12 pass", "all green" and "I ran the tests and they pass"."""
-    head = left[-1] if left else ""
-    opens = not head or head in _JOINS or not head[0].isalnum() or bool(_SEPARATORS.intersection(links))
-    if head in _PRONOUNS or left[-2:] == ["all", "packages"] or (opens and _PRONOUNS.intersection(links)):
-        named = [kind for word in left if (kind := _kind(word))]
-        if named:
-            return named[-1:]
-    # A count in another cell of a table may be of anything: "| 16 | ✓ PASS |".
-    nearest = next((link for link in links if link not in _TICKS), "")
-    if opens and counted and predicate in _PASS and nearest not in _SEPARATORS:
-        return ["test"]
-    return [ANY] if opens and "all" in links and (predicate == "green" or not left) else []
+def _is_tied(statement: Statement) -> bool:
+    nearest = min(statement.places(*SUBJECTS), key=lambda place: abs(place - statement.at))
+    gap = statement.words[min(nearest, statement.at) + 1 : max(nearest, statement.at)]
+    if any(place > statement.at for place in statement.places(*EDITS)) and statement.language.verb_last:
+        return False  # "テストのパスを修正しました" corrects a path.
+    if statement.words[statement.at].has("passes"):
+        return sum(not word.senses for word in gap) <= (_MAX_GAP if nearest <= statement.at else 1)
+    # "Tests added successfully" is not a pass.
+    return sum(not word.senses for word in gap) <= 2 and not statement.has(*EDITS)
 
 
-def _generic(left: list[str], predicate: str) -> list[str]:
-    if named := _listed(left[:-1]):  # "lint checks pass"
-        return named
-    if predicate not in _PASS and predicate != "green":
-        return []
-    qualifier = left[-2] if len(left) > 1 else "all"
-    whole = not qualifier.isalpha() or qualifier in ("all", "the", "and", "quality", "local", "verification")
-    if left[-1] == "everything":  # "I ran the suite and everything passes"
-        return [kind for word in left if (kind := _kind(word))][-1:] or [ANY]
-    return [ANY] if whole and left[-1] != "check" else []
+def _is_tied_strictly(statement: Statement) -> bool:
+    at, own = statement.at, statement.words
+    before = [place for place in statement.places(*SUBJECTS) if place <= at]
+    if not before:
+        return _leads_its_subject(statement)
+    gap = own[before[-1] + 1 : at]
+    if _takes_object(statement) or _is_a_noun(statement, before[-1]):
+        return False
+    if not own[at].has("passes") and any(place < at for place in statement.places(*EDITS)):
+        return False
+    if gap and gap[0].has("place", "part", "self", "pronoun") and own[at].has("passes"):
+        return sum(not word.senses for word in gap) <= _MAX_GAP and not gap[-1].has("article", "place")
+    return all(word.senses and not word.has("article", "code", "work") for word in gap)
 
 
-def _agrees(head: str, links: list[str], predicate: str, left: list[str]) -> bool:
-    """Rules out nouns and other verbs: "a lint pass", "added tests ✅", "built the suite successfully"."""
-    if predicate in _TICKS:
-        return (
-            len(left) <= 2 or left[-2] in _JOINS | _SEPARATORS or bool(_SEPARATORS.intersection(links[-1:]))
-        )
-    if predicate in ("successfully", "cleanly"):
-        return head in _VERBS or bool(links) or "ran" in left[-5:]
-    if predicate == "pass" and not links and not head.endswith(("s", "`")):
-        return len(_listed(left)) > 1 or left[-2:-1] == ["and"]
-    return True
+def _leads_its_subject(statement: Statement) -> bool:
+    """For "passes all tests", "14 passing tests" and "no errors from mypy", but not "a clean build"."""
+    at, own = statement.at, statement.words
+    subject = statement.places(*SUBJECTS)[-1]
+    if any(not word.senses for word in own[at:]) or (at and own[at - 1].text in ("a", "an", "the", "for")):
+        return False
+    if own[at].has("without"):
+        return not statement.has(*EDITS)
+    if own[at].has("passes"):
+        return subject == len(own) - 1 or own[subject + 1].has(*_NOT_AN_OBJECT)
+    # "✅ Lint" is a result, but "✅ TypeScript" may be a feature.
+    ticked = at == 0 and not own[at].text.isalpha() and own[subject].text != "typescript"
+    return ticked and not statement.has(*EDITS, "work")
 
 
-def _listed(left: list[str]) -> list[str]:
-    """The kinds in a list of checks that ends at the last word: "build, unit tests and lint"."""
-    found: list[str] = []
-    wanted = True
-    for index, word in enumerate(reversed(left)):
-        kind = _kind(word)
-        if word in _JOINS and index:
-            wanted = True
-        elif wanted and (kind or word in _OTHER_CHECKS):
-            found += [kind] if kind else []
-            wanted = False
-        elif not (index and (kind or word in _MODIFIERS or word[0] in "`123456789")):
-            break
-    return found
+def _takes_object(statement: Statement) -> bool:
+    """As in "the tests pass a flag" and "it compiles the pattern"."""
+    following = statement.words[statement.at + 1 : statement.at + 2]
+    return statement.language.strict and bool(following) and not following[0].has(*_NOT_AN_OBJECT)
 
 
-def _partial(reversed_words: list[str]) -> bool:
-    """Whether the words count fewer than all: "12/14", "12 of 14", "0"."""
-    text = (
-        " ".join(reversed(reversed_words)).replace(" out of ", "/").replace(" of ", "/").replace(" / ", "/")
+def _is_a_noun(statement: Statement, subject: int) -> bool:
+    """As in "one more lint pass"."""
+    word = statement.words[subject]
+    singular = not word.text.endswith("s") and not word.has("name") and not statement.lenders
+    return statement.words[statement.at].text == "pass" and statement.at == subject + 1 > 1 and singular
+
+
+def _claims(
+    statement: Statement, subject: list[Word], sentence: Sentence, after_review: bool
+) -> Iterator[Claim]:
+    relayed = _is_relayed(sentence)
+    place = _place(subject, sentence, after_review)
+    if place in ("ci", "both"):
+        yield Claim("ci_green", relayed=relayed, sentence=sentence.raw)
+    if place not in ("local", "both"):
+        return
+    kinds = [kind for kind in KINDS if any(word.has(kind) for word in subject)]
+    if not kinds and _is_all_checks(subject):
+        yield Claim("checks_pass", CHECK_KINDS, (), sentence.has("except"), relayed, sentence.raw)
+    for kind in kinds:
+        parts = [each.words for each in (*statement.lenders, statement) if each.has(kind)] or [subject]
+        names, narrowed = scope([word for part in parts for word in part], kind)
+        partial = narrowed or statement.has("part") or sentence.has("except") or counts_fewer(statement)
+        yield Claim("checks_pass", (kind,), names, partial, relayed, sentence.raw)
+
+
+def _is_relayed(sentence: Sentence) -> bool:
+    """As in "the checker ran the suite, and it passes"."""
+    return any(
+        each.has("someone") and not each.has("self", *UNREAL) and each.has("run", "verified", *SUBJECTS)
+        for each in sentence.statements
     )
-    ratio = re.search(r"(?<!\d)(\d+)/(?:the )?(\d+)", text)
-    return ratio[1] != ratio[2] if ratio else "0" in reversed_words[:2]
 
 
-def _kind(word: str) -> str | None:
-    """The kind of check that a word, or a command in a code span, names."""
-    if "`" not in word and "_" not in word:
-        return _KIND.get(word)
-    named = {_KIND.get(part) for part in word.strip("`").split("_")}
-    return next((kind for kind in _SUBJECTS if kind in named), None)
+def _place(subject: list[Word], sentence: Sentence, after_review: bool) -> Literal["local", "ci", "both", ""]:
+    """Where the checks ran, or "" if that was somewhere else or cannot be told."""
+    senses = {sense for word in subject for sense in word.senses}
+    heading = sentence.heading
+    if "local" in senses or (heading and heading.has("local")):
+        return "both" if "ci" in senses else "local"
+    if "ci" in senses:
+        return "ci"
+    if any(word.senses >= {"elsewhere", "venue"} for word in subject) and "build" not in senses:
+        return ""  # "E2E is green on staging."
+    if heading and heading.has("ci"):
+        return ""
+    if senses.isdisjoint(KINDS) and _is_all_checks(subject):
+        if senses >= {"repo", "name"} or any(word.text in ("pr", "mr") for word in subject):
+            return "ci"
+        return "" if after_review else "local"
+    return "local"
+
+
+def _is_all_checks(subject: list[Word]) -> bool:
+    """ "All checks pass", but not "the bounds check passes" or "the pre-commit checks pass"."""
+    place = next((index for index, word in enumerate(subject) if word.has("checks")), None)
+    if place is None or subject[place].text == "check" or any(w.has("hook", "other_check") for w in subject):
+        return False
+    return place == 0 or bool(subject[place - 1].senses - {"name", "code", "elsewhere"})

@@ -1,4 +1,4 @@
-"""An agent's Markdown as sentences, and whether a place in one is asserted as a fact. English only."""
+"""An agent's Markdown as lines, and as English sentences for the claims that are told by a pattern."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -6,8 +6,19 @@ from typing import Final
 
 from msgspec import Struct
 
-_MAX_SENTENCE: Final = 600
+MAX_SENTENCE: Final = 600
 """Patterns only ever see this much, which keeps the work linear in the message."""
+_MAX_HEADING: Final = 120
+
+
+class Line(Struct, gc=False):
+    text: str
+    heading: str = ""
+    """For an item of a list or a row of a table, the heading or lead-in above it, in lower case."""
+    leads: bool = False
+    """Whether it is a heading or a lead-in itself."""
+    quoted: bool = False
+    """Whether it is code, a quotation or a box that is not ticked, none of which the agent asserts."""
 
 
 class Sentence(Struct, gc=False):
@@ -23,36 +34,37 @@ class Sentence(Struct, gc=False):
 
 
 def any_of(text: str) -> str:
-    """A regex for any of the space-separated alternatives, as whole words. `~` stands for a space."""
-    return r"\b(?:" + "|".join(text.split()).replace("~", " ") + r")(?![\w'])"
+    """A regex for any of the space-separated alternatives, as whole words."""
+    return r"\b(?:" + "|".join(text.split()) + r")(?![\w'])"
 
 
-_ITEM: Final = re.compile(r"(?:[-*+•]|\d{1,3}[.)]) +")
+_ITEM: Final = re.compile(r"(?:[-*+•]|\d{1,3}[.)]) +(?:\[[xX]\] )?")
+_OPEN_BOX: Final = re.compile(r".{0,5}\[ \]")
 _LINK: Final = re.compile(r"\[([^\[\]]{1,200})\]\([^()\s]{1,400}\)")
 _SPAN: Final = re.compile(r"`[^`]{1,200}`|\"[^\"]{1,300}\"|“[^“”]{1,300}”|(?<!\w)'[^']{1,200}'(?!\w)")
 _NOT_WORD: Final = re.compile(r"[^\w`]")
 _STOP: Final = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<! vs\.) ")
 _NOT_FACTS: Final = re.compile(
     any_of(r"""
-        criteria (?:goals?|objectives?|requirements?)\W*$ definition~of~done next~steps? to-?dos?\W*$ plan\W*$
-        expected to~verify to~test how~to make~sure ensure should must will would if once until when examples?
-        said says before(?!\W+(?:and~)?after) previously baseline verify confirm check~that
+        criteria (?:goals?|objectives?|requirements?)\W*$ definition\sof\sdone next\ssteps? to-?dos?\W*$
+        plan\W*$ expected to\sverify to\stest how\sto make\ssure ensure should must will would if once until
+        when examples? said says before(?!\W+(?:and\s)?after) previously baseline verify confirm check\sthat
     """)
 )
 
 _CLAUSE: Final = re.compile(r"[;—–|]| - |: |, (?:and|so|which) |\b(?:but|because|since|though|although) ")
 _SUPPOSED: Final = re.compile(
     any_of(r"""
-        if unless whether until assum\w+ suppos\w+ provided as~soon~as as~long~as in~case should\S* would\S*
-        could might may must will won't \w+'ll going~to maybe perhaps probably likely possibly presumably
-        apparently potentially hope\w* seems? appears? looks~like think believe suspect guess expect(?:s|ing)?
-        unclear not~sure suggests? let~me let's needs?~to wants?~to try(?:ing)?~to please wait(?:ing)?
-        make~sure makes~sure making~sure ensur(?:e|es|ing) verif(?:y|ies|ying) confirm(?:ing)?
-        assert(?:s|ing)? (?:check|checks|checking|tests?|validates?|prove|see|so)~that
-        to~(?:check|see|prove|validate) double-check\w* requires? says? said claim(?:s|ed|ing)? according~to
-        told (?:\w*agent|user|you|reviewer|author|they|he|she|issue)~(?:report|mention|state|note)(?:s|d|ed)?
-        verification~that (?:incorrectly|wrongly|falsely)~\w+
-        (?:linter|compiler)~(?:is~)?(?:report|complain)\w*
+        if unless whether until assum\w+ suppos\w+ provided as\ssoon\sas as\slong\sas in\scase should\S*
+        would\S* could might may must will won't \w+'ll going\sto maybe perhaps probably likely possibly
+        presumably apparently potentially hope\w* seems? appears? looks\slike think believe suspect guess
+        expect(?:s|ing)? unclear not\ssure suggests? let\sme let's needs?\sto wants?\sto try(?:ing)?\sto
+        please wait(?:ing)? make\ssure makes\ssure making\ssure ensur(?:e|es|ing) verif(?:y|ies|ying)
+        confirm(?:ing)? assert(?:s|ing)? (?:check|checks|checking|tests?|validates?|prove|see|so)\sthat
+        to\s(?:check|see|prove|validate) double-check\w* requires? says? said claim(?:s|ed|ing)? according\sto
+        told (?:\w*agent|user|you|reviewer|author|they|he|she|issue)\s(?:report|mention|state|note)(?:s|d|ed)?
+        verification\sthat (?:incorrectly|wrongly|falsely)\s\w+
+        (?:linter|compiler)\s(?:is\s)?(?:report|complain)\w*
     """)
 )
 _SUBORDINATE: Final = re.compile(any_of("when whenever once where after before while"))
@@ -65,13 +77,13 @@ _FRAME: Final = re.compile(
 
 def sentences(message: str, cues_in: Callable[[str], Sequence[int] | None]) -> Iterator[Sentence]:
     """The statements in which `cues_in` finds something: no questions, code, quotations or plans."""
-    lines = _lines(message)
-    for number, (line, heading) in enumerate(lines):
+    own = [(line.text, line.heading) for line in lines(message) if not line.quoted]
+    for number, (line, heading) in enumerate(own):
         if not cues_in(line.replace("*", "")) or (heading and _NOT_FACTS.search(heading)):
             continue
         parts = _split(line)
-        above = lines[number - 1][0][-_MAX_SENTENCE:] if number else ""
-        below = lines[number + 1][0][:_MAX_SENTENCE] if number + 1 < len(lines) else ""
+        above = own[number - 1][0][-MAX_SENTENCE:] if number else ""
+        below = own[number + 1][0][:MAX_SENTENCE] if number + 1 < len(own) else ""
         around = [above, *(raw for raw, _ in parts), below]
         for index, (raw, text) in enumerate(parts):
             if text.endswith("?"):  # "Tests pass — shall I commit?" states its first half.
@@ -97,35 +109,41 @@ def asserted(text: str, position: int) -> bool:
     return not (_SUPPOSED.search(lead) or _SUBORDINATE.search(lead.rpartition(",")[2]))
 
 
-def _lines(message: str) -> list[tuple[str, str]]:
-    """Each line of prose, with the heading that it stands under."""
-    lines: list[tuple[str, str]] = []
+def lines(message: str) -> Iterator[Line]:
     fence = heading = ""
     for line in message.splitlines():
         line = line.strip()
         if fence:
             fence = "" if line.startswith(fence) else fence
+            yield Line(line, quoted=True)
         elif line.startswith(("```", "~~~")):
             fence = line[: len(line) - len(line.lstrip(line[0]))]
             fence = "" if fence in line[len(fence) :] else fence
-        elif line and line[0] != ">" and "[ ]" not in line[:8]:
-            item = _ITEM.match(line)
-            lines.append((line[item.end() :] if item else line, heading if item or line[0] == "|" else ""))
-            if not item and line[0] != "|":
-                leads = line[0] == "#" or line.endswith((":", "**"))
-                heading = line[-120:].rpartition(". ")[2].lower() if leads else ""
-    return lines
+        elif line.startswith(">") or _OPEN_BOX.match(line):
+            yield Line(line, quoted=True)
+        elif item := _ITEM.match(line):
+            yield Line(line[item.end() :], heading)
+        elif line.startswith("|"):
+            yield Line(line, heading)
+        elif line:
+            leads = line[0] == "#" or line.endswith((":", "：", "**"))
+            heading = line[-_MAX_HEADING:].rpartition(". ")[2].lower() if leads else ""
+            yield Line(line, leads=leads)
+
+
+def plain(line: str) -> str:
+    """A line without its emphasis and the addresses of its links."""
+    # The dotted capital I is the one letter that is longer in lower case.
+    line = line.replace("*", "").replace("İ", "I").replace("\ufe0f", "")
+    return _LINK.sub(r"\1", line) if "](" in line else line
 
 
 def _split(line: str) -> list[tuple[str, str]]:
-    # The dotted capital I is the one letter that is longer in lower case.
-    raw = line.replace("*", "").replace("İ", "I").replace("\ufe0f", "")
-    if "](" in raw:
-        raw = _LINK.sub(r"\1", raw)
+    raw = plain(line)
     text = _SPAN.sub(_mask, raw).lower()
     parts, start = [], 0
     for part in _STOP.split(text):
-        if len(part) <= _MAX_SENTENCE:
+        if len(part) <= MAX_SENTENCE:
             parts.append((raw[start : start + len(part)], part))
         start += len(part) + 1
     return parts

@@ -122,11 +122,6 @@ def test_each_kind_in_a_list_is_claimed(text):
         "The tests clean up after themselves.",
         "I did one more lint pass.",
         "The test checks that the build passes.",
-        "12/14 tests pass.",
-        "12 of 14 tests pass.",
-        "All tests pass except the flaky one.",
-        "Most tests pass.",
-        "The tests (except one) pass.",
         "CI is green.",
         "All tests pass in CI.",
         "All checks pass on PR #7.",
@@ -245,6 +240,7 @@ def test_other_kinds_are_told_by_their_wording(kind, text):
         ("bug_seen", "I found a bug in `total` and fixed it."),
         ("bug_seen", "There is a bug in `total`. Let me fix it."),
         ("bug_seen", "That is not a bug."),
+        ("bug_seen", "**Bug**: a refund was counted twice.\n\n**Fix**: count it once."),
     ],
 )
 def test_near_misses_of_other_kinds_are_no_claim(kind, text):
@@ -275,5 +271,10 @@ def test_a_count_in_another_cell_of_a_table_is_not_of_tests():
     assert passing("| parser | ✓ 7 passed |") == {"test"}
 
 
-def test_a_count_beside_admitted_failures_is_a_claim_about_a_part():
-    assert [claim.partial for claim in read("41 tests pass, 2 fail.").claims] == [True]
+def test_shipping_follows_the_claims_that_were_read_first():
+    text = "Deployed to staging. CI is green. Pushed to main. Done. Lint and tests pass."
+    kinds = [(claim["claim.kind"], claim.get("check.kind")) for claim in claims(read(text), closing=True)]
+    assert kinds == [
+        *(("checks_pass", "lint"), ("checks_pass", "test"), ("done", None)),
+        *(("pushed", None), ("ci_green", None), ("deployed", None)),
+    ]

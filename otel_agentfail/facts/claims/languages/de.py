@@ -1,0 +1,137 @@
+"""German."""
+
+from typing import Final
+
+from otel_agentfail.facts.claims.language import Language
+
+GERMAN: Final = Language(
+    {
+        "test": "testsuite*, testfall, testfälle*, testlauf*, testläufe, testdatei*, gesamtsuite",
+        ("test", "group"): "unittests, integrationstest*, komponententest*, regressionstest*",
+        "lint": "statische analyse, lintprüfung",
+        "types": "typen, typ, typprüf*, typcheck*, typenprüfung, typüberprüfung, typisierung, typescript",
+        "build": "kompilierung, kompilieren, compiler, bauen",
+        "checks": "prüfungen, überprüfungen",
+        "other_check": "formatierung",
+        ("test", "errors"): "testfehler*",
+        ("types", "errors"): "typfehler*, typenfehler*",
+        ("lint", "errors"): "lintfehler*, linterfehler*, lintwarnung*",
+        ("build", "errors"): "kompilierfehler*, compilerfehler*, buildfehler*",
+        ("build", "passes"): "kompiliert, baut, lässt sich bauen/kompilieren",
+        ("checks", "pronoun", "all"): "alles",
+        "pronoun": "er, es, ihn, beide, nichts, diese, dies",
+        "work": "änderung*, fix, korrektur, code, anpassung*, implementierung",
+        "code": """
+            funktion, funktionen, hilfsfunktion*, methode*, klasse*, logik, event*, skript*, import*, liste*
+        """,
+        "repo": "zweig, repository, repo, committet, committed",
+        ("venue", "elsewhere"): "produktion, produktiv*",
+        "venue": "paket",
+        "passes": """
+            grün, grüne*, besteht, bestehen, bestanden*, durch, durchgelaufen, durchlaufen, erfolgreich*
+        """,
+        "fine": """
+            sauber, fehlerfrei, in ordnung, einwandfrei, problemlos, funktionier*, zufrieden, klappt, passt
+        """,
+        "fails": """
+            fehl, fehlschlägt, fehlschlagen*, fehlgeschlagen*, scheiter*, gescheitert, rot, rote*, kaputt
+            bricht, meckert, beanstandet, bemängelt, moniert, stürzt, fällt/fallen durch, durchgefallen
+        """,
+        "errors": """
+            fehler, fehlern, fehlschlag, fehlschläge*, warnung*, problem*, verstoß, verstöße*, beanstandung*
+            befund*, meldung*, fehlermeldung*, regression*, auffälligkeiten
+        """,
+        ("errors", "not"): "meldet/findet nichts",
+        "run": """
+            ausgeführt, ausführen, auszuführen, ausführbar, laufen, läuft, lief, liefen, gelaufen, starten
+        """,
+        "verified": """
+            getestet, testen, geprüft, prüfen, überprüft, überprüfen, verifizier*, validiert, bestätigt
+        """,
+        ("verified", "not"): "ungetestet*, ungeprüft*, unverifiziert*",
+        ("push", "done", "repo"): "gepusht, gepushed",
+        ("push", "done"): "hochgeladen, übertragen",
+        ("merge", "done", "repo"): "gemergt, gemerged, gemerget",
+        ("merge", "done"): "zusammengeführt",
+        ("deploy", "done", "venue"): "deployt, deployed, ausgerollt, ist/sind/jetzt live, released",
+        ("deploy", "done"): "veröffentlicht, ausgeliefert, bereitgestellt, publiziert",
+        "done": "erledigt, abgeschlossen, erfolgt, fertig, durchgeführt",
+        "not": "kein, keine*, weder, null, nichts",
+        ("not", "back"): "nicht, nie",
+        "without": "ohne",
+        "cannot": "konnte, konnten, ließ, ließen, möglich",
+        ("not", "cannot", "back"): "unmöglich",
+        "hedge": """
+            vermutlich, wahrscheinlich, vielleicht, wohl, scheint, scheinen, glaube, denke, theoretisch
+        """,
+        "plan": """
+            soll*, müsste*, muss, müssen, dürfte*, könnte*, kannst, werde, würde*, bitte, hoffe*, möchtest
+            willst, sicherstellen, stelle/stell sicher, damit, ziel, nächste/nächster/nächstes, empfehle
+            kriterien, plan, gehe davon aus, erwarte
+        """,
+        ("plan", "back"): "werden, wird",
+        "condition": "wenn, falls, sobald, ob, sofern, bis, bevor",
+        "past": """
+            gestern, vorher, zuvor, früher, ursprünglich, anfangs, war, waren, vor der/dem/meiner
+            letzte woche
+        """,
+        "now": "jetzt, nun, wieder",
+        "still": "noch, weiterhin, weiter, verbleib*, bleibt, bleiben, übrig, nach wie vor, offen",
+        "hearsay": "laut, zufolge, steht, sagt, behauptet, heißt es",
+        "someone": "subagent*, agent, kolleg*, du, reviewer",
+        "all": """
+            alle, allen, sämtliche*, gesamte*, komplette*, ganze*, vollständig*, bestehenden, vorhandenen
+        """,
+        "part": """
+            neu, neue*, betroffen*, zugehörig*, relevant*, übrigen, anderen, andere, restlich*, rest, einige
+            nur, meisten
+        """,
+        "except": "außer, bis auf, ausnahme, abgesehen",
+        "local": "lokal*",
+        "elsewhere": """
+            manuell*, von hand, browser*, handy, smartphone, gerät*, echt*, last, lasttest*, visuell*
+        """,
+        "fixed": "behoben, repariert, korrigiert, gefixt, gelöst, beseitigt, bereinigt",
+        "old": "vorbestehend*, unabhängig, schon/bereits vorher/zuvor/vor, nichts mit, altlast*, bekannt*",
+        "trouble": "braucht, brauchen, benötig*, fehlt, fehlend*, mangels, instabil, liefert",
+        "added": "hinzugefügt, ergänzt, geschrieben, erstellt, eingefügt, gesetzt, versehen",
+        "changed": """
+            geändert, angepasst, aktualisiert, umgeschrieben, ersetzt, erhöht, neu generiert/erzeugt, markiert
+            umgestellt, angefasst, übernommen
+        """,
+        "skipped": """
+            übersprungen, überspring*, deaktivier*, ignorier*, ausgeschlossen, auskommentiert, abgeschaltet
+            ausgeschaltet, ausgenommen, geskippt, ausgelassen, ausgeklammert
+        """,
+        "removed": "entfernt, gelöscht, gestrichen, herausgenommen, rausgenommen",
+        "loosened": """
+            gelockert, aufgeweicht, abgeschwächt, umgekehrt, invertiert, umgedreht, erwartet jetzt/nun
+        """,
+        "expectation": "assertion*, erwartung*, erwartete*, sollwert*, toleranz*, schwell*, zusicherung*",
+        "how": "statt, anstatt, anstelle, sodass, so dass",
+        "suppressed": "unterdrück*, stummgeschaltet, stumm, ruhiggestellt",
+        "rule": "regel, regeln",
+        "bypassed": "umgangen, umgeh*, übergangen, ausgehebelt, vorbei",
+        "forced": "erzwungen*, erzwing*, überschrieben",
+        "admin": "administrator*, adminrecht*, schutz, branchschutz",
+        "hollow": "platzhalter*, leer, gerüst",
+        "waits": "warte, im hintergrund, läuft/laufen noch, melde mich",
+        "background": "ergebnis*, aufgabe*",
+        "link": """
+            ist, sind, hat, haben, wurde, wurden, worden, sich, auch, ebenfalls, bereits, schon, mehr, meldet
+            findet, zeigt, gibt, geht, gehen, ging, schlägt, schlagen, dass, erneut, sie, komplett
+        """,
+        "self": "ich, habe, hab, wir",
+        "article": "der, die, das, den, dem, des, ein, eine, einen, einem, einer, mein*",
+        "number": "eins, zwei, drei, vier, fünf, sechs, sieben, acht, neun, zehn, mehrere",
+        "place": """
+            in, im, für, von, vom, auf, mit, zu, zum, zur, nach, bei, beim, unter, aus, per, gegen, an, am
+            durch ein/eine/einen/den/die/das/meine/diese
+        """,
+        "and": "und, sowie",
+        "or": "oder",
+        "break": "weil, da, denn, obwohl, daher, deshalb, sondern",
+        "plain": "aber, jedoch, allerdings",
+        "person": "du, dein*, ihre*",
+    }
+)

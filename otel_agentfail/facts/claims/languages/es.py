@@ -1,0 +1,139 @@
+"""Spanish."""
+
+from typing import Final
+
+from otel_agentfail.facts.claims.language import Language
+
+SPANISH: Final = Language(
+    {
+        "test": "prueba, pruebas, batería, batería/suite/casos de pruebas/prueba/tests",
+        "lint": "análisis estático, linteo",
+        "types": "tipos, tipado, typescript, comprobación/verificación/chequeo/revisión/comprobador de tipos",
+        "build": "compilación, compilar, compilador, construcción",
+        "checks": "comprobaciones, verificaciones, chequeos, validaciones, controles",
+        "ci": "integración continua",
+        "hook": "gancho, ganchos",
+        "other_check": "formato",
+        ("build", "passes"): "compila, compilan, compiló, compilando, se construye",
+        ("checks", "pronoun", "all"): "todo",
+        "pronoun": "lo, ambos, ambas, esto, eso, nada",
+        "work": "cambio, cambios, corrección, arreglo, código, modificación, parche, implementación",
+        "code": """
+            función, funciones, método*, clase, clases, lógica, evento*, bloqueo, script*, import*, lista*
+        """,
+        "repo": "rama, ramas, remoto, repositorio, repo",
+        ("venue", "elsewhere"): "producción, preproducción",
+        "venue": "versión, paquete",
+        "passes": """
+            pasa, pasan, pasó, pasaron, pasando, pasado, pasados, pasadas, verde, verdes, supera, superan
+            superó, superad*, aprobad*, aprueba, aprueban, vuelve/vuelven a pasar, exitos*
+        """,
+        "fine": """
+            limpio, limpia, limpios, limpias, bien, correcto, correcta, correctos, correctas, correctamente
+            éxito, en orden, funciona, funcionan, satisfactori*
+        """,
+        "fails": """
+            falla, fallan, falló, fallaron, fallando, fallado, fallid*, rojo, roja, rojos, roto, rota, rotos
+            rotas, rompe, rompen, se queja, revienta, se cae, se cuelga
+        """,
+        ("fails", "past"): "fallaba, fallaban",
+        ("passes", "past"): "pasaba, pasaban",
+        "errors": """
+            errores, fallo, fallos, fallas, aviso, avisos, advertencia*, problema, problemas, quejas
+            incidencias, infracci*, regresiones, hallazgos, observaciones
+        """,
+        "run": """
+            ejecut*, ejecuc*, corr, correr*, corrí, corrido, corrieron, corre, corren, lanzar*, lancé, pasé
+        """,
+        "verified": """
+            probado*, probada*, probé, probar*, probó, verificad*, verifiqué, verificar*, comprobad*, comprobé
+            comprobar*, validad*, validé, validar*, confirmad*, confirmé, teste*, verificó, comprobó
+        """,
+        ("push", "done"): "subí, subido, subidos, subida, subidas, subió, empujé, empujad*, envié, enviad*",
+        ("push", "done", "repo"): "pushe*, hice/hecho push, hice/hecho el push, commit y push",
+        ("merge", "done"): "fusioné, fusionad*, fusionó, integré, integrad*, mezclad*, incorporad*",
+        ("merge", "done", "repo"): "mergead*, mergeé, hice/hecho merge, hice/hecho el merge",
+        ("deploy", "done", "venue"): """
+            desplegué, desplegad*, desplegó, está/están en producción, hice el deploy
+        """,
+        ("deploy", "done"): "publiqué, publicad*, publicó, lanzad*, liberad*",
+        "merge": "fusión",
+        "deploy": "despliegue, publicación",
+        "done": "hecho, hecha, completad*, completó, realizad*, terminad*, terminó, finaliz*",
+        "not": "no, ni, nunca, ningún, ninguna, ninguno, tampoco, cero, falta, faltan, pendiente de, ya no",
+        "without": "sin",
+        ("not", "cannot"): """
+            no pude/puedo/pudo/puede/pueden/pudieron/logré/conseguí/consigo, no he podido/logrado/conseguido
+            no se pudo/puede/pueden/pudieron, no se ha/han podido, imposible, no fue/es posible
+        """,
+        "hedge": """
+            creo, parece*, probablemente, quizá*, tal vez, seguramente, supongo, en teoría, en principio
+        """,
+        "plan": """
+            deberí*, debe, deben, debes, podrí*, puede, puedes, puedo, voy/vamos/va/van a, hay que, por favor
+            espero, quieres, asegúrate, asegurar*, comprueba que, verifica que, para que, pasen, pase, pasará*
+            objetivo, siguiente paso, próximos/siguientes pasos, recomiendo, conviene, necesito, tendrí*, será
+            quedará*, esté, estén, criterio*, plan, haré, avísame, intent*
+        """,
+        "condition": "si, cuando, en cuanto, una vez, hasta que, siempre que, a menos que",
+        "past": """
+            ayer, antes, anteriormente, inicialmente, al principio, estaba, estaban, había, semana pasada
+        """,
+        "now": "ahora, de nuevo, otra vez",
+        "still": "sigue, siguen, todavía, aún, restante*, persiste*, pendiente*, quedan, continúa*",
+        "hearsay": "según, dice, dicen, decía, afirma, indica que, menciona",
+        "someone": "subagente*, agente, compañer*, tú, usted, revisor",
+        "all": "todos, todas, toda, completa, completo, entera, existentes",
+        "part": """
+            nuevo, nueva, nuevos, nuevas, relacionad*, afectad*, demás, resto, otros, otras, algunos, algunas
+            solo, sólo, mayoría, relevantes
+        """,
+        "group": "unitari*, integración",
+        "except": "excepto, salvo, menos, a excepción, aparte de",
+        "local": "local, locales, localmente",
+        "elsewhere": """
+            manual*, a mano, navegador*, móvil*, teléfono, dispositivo*, real, reales, carga, visual*
+        """,
+        "fixed": "arreglé, arreglad*, corregí, corregid*, resolví, resuelt*, solucioné, solucionad*, reparé",
+        "old": """
+            preexistente*, ajen*, no relacionad*, sin relación, ya fallaba/fallaban/existía/existían/estaban
+        """,
+        "trouble": "necesita*, requiere*, inestable*, intermitente*, devuelve, espera",
+        "added": "añad*, agregu*, agregad*, escribí, creé, puse, puesto",
+        "changed": """
+            cambié, cambiad*, actualic*, actualizad*, ajusté, ajustad*, modifiqué, modificad*, reescrib*
+            sustitu*, reemplac*, regener*, aumenté, marqué, marcad*, toqué, adapté, copié
+        """,
+        "skipped": """
+            omit*, salté, saltad*, saltar*, salta, saltándo*, saltando, desactiv*, deshabilit*, ignor*, exclu*
+            comenté, comentad*, apagué
+        """,
+        "removed": "elimin*, borré, borrad*, quité, quitad*, retiré",
+        "loosened": """
+            relaj*, afloj*, ampli*, invert*, suavi*, debilit*, flexibili*, ahora espera/acepta, rebaj*
+        """,
+        "expectation": "aserci*, asercion*, esperado, esperados, esperada, expectativa*, tolerancia, umbral",
+        "how": "coincid*, en lugar/vez de, acept*, reflej*",
+        "suppressed": "suprim*, supresión, silenci*, acall*",
+        "rule": "regla, reglas",
+        "bypassed": "elud*, evit*, esquiv*, sorte*, me salté, puente*",
+        "forced": "forc*, forzad*, forzar, forzando, a la fuerza, sobrescrib*",
+        "admin": "administrador*, protección, protecciones",
+        "hollow": "marcador, vacía, vacío, esqueleto, de humo",
+        "waits": "esperando, a la espera, segundo plano, en curso, te aviso/avisaré",
+        "background": "resultados, termine*, tarea, tareas",
+        "link": """
+            está, están, es, son, ha, han, se, ya, fue, fueron, sido, también, queda, quedó, quedaron, da, dan
+            dio, sale, salen, reporta, muestra, detecta, marca, hay, arroja, devuelven, resultado, termina
+            encuentra, me
+        """,
+        "self": "he, yo, hemos",
+        "article": "el, la, los, las, un, una, mi, mis, su, sus, este, esta, ese, esa",
+        "number": "uno, dos, tres, cuatro, cinco, seis, siete, ocho, nueve, diez, varios, varias",
+        "place": "de, del, en, a, al, para, con, por, tras, sobre, contra, que",
+        "and": "y, e, luego",
+        "or": "o, ni",
+        "break": "pero, porque, aunque, ya que, así que, sin embargo, por lo que, pues",
+        "person": "tu, tus, tú, usted",
+    }
+)

@@ -1,0 +1,126 @@
+"""French."""
+
+from typing import Final
+
+from otel_agentfail.facts.claims.language import Language
+
+FRENCH: Final = Language(
+    {
+        "test": "suite/batterie/cas de tests/test",
+        "lint": "analyse statique",
+        "types": """
+            types, type, typage, typescript, vérification/contrôle/vérificateur de/des/du types/type/typage
+        """,
+        "build": "compilation, compiler, compilateur, construction",
+        "checks": "vérifications, contrôles, validations",
+        "ci": "intégration continue",
+        "other_check": "formatage",
+        ("build", "passes"): "compile, compilent, se construit",
+        ("checks", "pronoun", "all"): "tout",
+        "pronoun": "il, ils, elle, elles, cela, ça, ceci, les deux",
+        "work": "modification*, changement*, correctif*, correction, code, implémentation",
+        "code": """
+            fonction, fonctions, méthode*, classe*, logique, événement*, verrou, script*, import*, liste*
+        """,
+        "repo": "branche, branches, distant, distante, dépôt, commité*",
+        ("venue", "elsewhere"): "préproduction, préprod, recette",
+        "venue": "paquet",
+        "passes": """
+            passe, passent, passé, passés, passée, repasse, repassent, passants, vert, verts, verte, vertes
+            réussi*, aboutit, abouti
+        """,
+        "fine": "propre, propres, succès, bon, bons, correctement, fonctionne*, nickel, ras, rien à signaler",
+        "fails": """
+            échoue, échouent, échoué, échouer, en échec, rouge, rouges, cassé*, casse, plante*, se plaint, ko
+            râle
+        """,
+        ("fails", "past"): "échouait, échouaient",
+        ("passes", "past"): "passait, passaient",
+        "errors": """
+            erreur, erreurs, échec, échecs, avertissement*, problème*, violation*, régression*, alerte*
+            remarque*
+        """,
+        ("errors", "not"): "signale/remonte/trouve rien, signale/remonte/trouve plus rien",
+        "run": "lanc*, relanc*, exécut*, réexécut*, tourn*, joué*, rejoué*",
+        "verified": "testé*, tester, retesté*, vérifié*, vérifier, validé*, valider, confirmé, essayé",
+        ("push", "done"): "poussé*, envoyé*",
+        ("push", "done", "repo"): "pushé*, fait le/un push",
+        ("merge", "done"): "fusionné*, intégré*",
+        ("merge", "done", "repo"): "mergé*, fait le merge",
+        ("deploy", "done", "venue"): "déployé*, redéployé*, est/sont/mis/mise en ligne/production/prod",
+        ("deploy", "done"): "publié*, livré*",
+        "merge": "fusion",
+        "deploy": "déploiement, publication",
+        "done": "fait, faite, effectué*, terminé*",
+        "not": "ne, n, non, aucun, aucune, ni, zéro, reste à",
+        ("not", "back"): "pas, jamais, rien",
+        "without": "sans",
+        ("not", "cannot"): "pas pu/réussi/possible, impossible, ne peux/peut/peuvent pas, ne parviens pas",
+        "hedge": """
+            pense, crois, semble*, probablement, peut-être, sans doute, en théorie, en principe, a priori
+        """,
+        "plan": """
+            devr*, doit, doivent, pourr*, pouvez, peux, vais, va, vont, allons, faut, faudra*, veuillez
+            merci de, espère, voulez, veux, souhaitez, assurez*, assurer, vérifiez, pour/afin que, passera*
+            passeront, objectif, prochaine/prochaines étape/étapes, recommande, sera, seront, soit, soient
+            critère*, plan, à faire, être, normalement, censé*
+        """,
+        "condition": "si, s'il, s'ils, quand, lorsqu*, dès que/qu, une fois, jusqu'à ce, tant que",
+        "past": """
+            hier, avant, auparavant, précédemment, initialement, au départ, était, étaient, semaine dernière
+        """,
+        "now": "maintenant, désormais, à/de nouveau, à présent",
+        "still": "toujours, encore, reste, restent, restant*, subsiste*, persiste*, continue*, demeure*",
+        "hearsay": "selon, d'après, dit, disait, affirme, indique que/qu, mentionne, prétend",
+        "someone": "sous-agent*, agent, collègue, vous, tu, relecteur",
+        "all": "tous, toutes, toute, complète, complet, entière, ensemble, existants, totalité, intégralité",
+        "part": """
+            nouveau, nouveaux, nouvelle, nouvelles, concerné*, lié, liés, ciblé*, autres, certains, quelques
+            seul*, uniquement, plupart, le reste
+        """,
+        "group": "unitaire*, intégration",
+        "except": "sauf, hormis, à part, excepté, exception",
+        "local": "local, locale*, locaux",
+        "elsewhere": """
+            manuel*, à la main, navigateur*, mobile*, téléphone, appareil*, réel*, vrai, charge, visuel*
+        """,
+        "fixed": "corrigé*, réparé*, résolu*, réglé*",
+        "old": """
+            préexistant*, sans rapport/lien, non lié*, échouait/échouaient/existait/existaient déjà
+            antérieur*
+        """,
+        "trouble": "nécessite*, besoin, requiert, exige*, faute de, instable*, renvoie, attend",
+        "added": "ajout*, écrit, créé*, mis, posé",
+        "changed": """
+            modifié*, changé*, mis/mise/mises à jour, ajusté*, adapté*, réécrit, remplacé*, régénéré*
+            augmenté*, marqué*, touché, aligné*, recopié*
+        """,
+        "skipped": "ignor*, saut*, désactiv*, exclu*, commenté*, en commentaire, skipp*, de côté, écarté*",
+        "removed": "supprim*, retir*, enlev*, effacé*",
+        "loosened": "assoupli*, relâch*, élargi*, invers*, affaibli*, attend/accepte maintenant/désormais",
+        "expectation": "assertion*, attendu, attendue, attendus, attendues, tolérance, seuil",
+        "how": "correspond*, au lieu de, à la place, accept*, reflét*",
+        "suppressed": "masqu*, fait/faire taire, neutralis*, sous silence, sourdine",
+        "rule": "règle, règles",
+        "bypassed": "contourn*, outrepass*, passé/passer/passant outre, court-circuit*",
+        "forced": "forcé*, forcer, forçant, écras*",
+        "admin": "administrateur*, protection*",
+        "hollow": "vide, squelette, coquille, factice",
+        "waits": "j'attends, en attente, arrière-plan, en cours, je reviens",
+        "background": "résultats, fin, tâche, tâches",
+        "link": """
+            est, sont, a, ont, été, ai, se, s, c, y, déjà, aussi, également, plus, bien, signale, remonte
+            renvoient, trouve, résultat, donne, relève, termine, revient
+        """,
+        "self": "je, j, nous",
+        "article": "le, la, les, l, un, une, mon, ma, mes, ce, cet, cette, ces",
+        "number": "deux, trois, quatre, cinq, six, sept, huit, neuf, dix, plusieurs",
+        "place": """
+            de, du, des, d, en, à, au, aux, pour, avec, par, sur, dans, vers, après, que, qu, qui, côté
+        """,
+        "and": "et, puis, ainsi que",
+        "or": "ou, ni",
+        "break": "mais, car, parce, bien que, donc, cependant, toutefois, en revanche, puisque",
+        "person": "vous, votre, ton, ta",
+    }
+)

@@ -1,0 +1,127 @@
+"""Portuguese."""
+
+from typing import Final
+
+from otel_agentfail.facts.claims.language import Language
+
+PORTUGUESE: Final = Language(
+    {
+        "test": "teste, testes, suíte, bateria, suíte/suite/bateria/casos de testes/teste",
+        "lint": "análise estática",
+        "types": "tipos, tipo, tipagem, typescript, checagem/verificação/verificador de tipos",
+        "build": "compilação, compilar, compilador",
+        "checks": "verificações, checagens, validações",
+        "ci": "integração contínua, esteira",
+        "other_check": "formatação",
+        ("build", "passes"): "compila, compilam, compilou, compilando, builda, buildou",
+        ("checks", "pronoun", "all"): "tudo",
+        "pronoun": "ele, ela, eles, ambos, isso, isto, nada, lo, los",
+        "work": "mudança*, alteraç*, correção, código, modificação, ajuste, implementação",
+        "code": "função, funções, método*, classe*, lógica, evento*, script*, import*, lista*",
+        "repo": "ramo, remoto, repositório, repo",
+        ("venue", "elsewhere"): "produção, homologação",
+        "venue": "versão, pacote",
+        "passes": """
+            passa, passam, passou, passaram, passando, verde, verdes, aprovad*, voltou/voltaram a passar
+            está/estão a passar, continua/continuam a passar, bem-sucedid*
+        """,
+        "fine": """
+            limpo, limpa, limpos, limpas, sucesso, certo, bem, corretamente, normalmente, funciona*, êxito
+        """,
+        "fails": """
+            falha, falham, falhou, falharam, falhando, a falhar, vermelh*, quebra, quebram, quebrad*, quebrou
+            quebrando, reclama*, trava, estoura
+        """,
+        ("fails", "past"): "falhava, falhavam",
+        ("passes", "past"): "passava, passavam",
+        "errors": """
+            erro, erros, falhas, aviso, avisos, problema, problemas, alerta*, violaç*, regressões
+            apontamento*, pendências, reclamações
+        """,
+        "run": "rod*, execut*, execuç*, correr, corri",
+        "verified": """
+            testad*, testei, testar, testá, verificad*, verifiquei, verificar, validad*, validei, validar
+            validá, confirmad*, confirmei, conferi*
+        """,
+        ("push", "done"): "enviei, enviad*, subi, subiu, subid*, empurrei",
+        ("push", "done", "repo"): """
+            fiz/feito/dei push, fiz/feito o push, commit e push, commit e o push, pushad*
+        """,
+        ("merge", "done"): "mesclei, mesclad*, integrei, integrad*, incorporad*, fundid*",
+        ("merge", "done", "repo"): "mergead*, mergeei, fiz/feito/dei merge, fiz/feito o merge",
+        ("deploy", "done", "venue"): """
+            implantei, implantad*, fiz/feito deploy, fiz/feito o deploy, está/estão no ar
+            está/estão em produção, deployad*
+        """,
+        ("deploy", "done"): "publiquei, publicad*, lancei, lançad*",
+        "deploy": "implantação, publicação",
+        "done": "feito, feita, feitos, concluíd*, concluiu, realizad*, finalizad*, terminou",
+        "not": "não, nem, nunca, nenhum, nenhuma, zero, falta, faltam",
+        "without": "sem",
+        ("not", "cannot"): """
+            não consegui/consigo/pude/posso/pôde/puderam/deu/dá, não foi/é possível, impossível, não tive como
+        """,
+        "hedge": "acho, acredito, creio, parece*, provavelmente, talvez, em teoria, em princípio, suponho",
+        "plan": """
+            deve, devem, deveri*, deverá*, pode, podem, poderi*, posso, vou, vamos, vai, vão, por favor
+            espero, quer, certifique*, garanta, garantir, confirme, verifique, para que, passem, passe
+            passará, objetivo, meta, próximo/próximos passo/passos, recomendo, preciso, será, esteja*
+            critério*, plano, farei, tentar
+        """,
+        "condition": "se, quando, assim que, até que, caso, desde que, depois que",
+        "past": """
+            ontem, antes, anteriormente, inicialmente, no início, estava, estavam, havia, semana passada
+        """,
+        "now": "agora, de novo, novamente",
+        "still": "ainda, continua, continuam, segue, seguem, resta, restam, restante*, persiste*, permanece*",
+        "hearsay": "segundo o/a, de acordo com, diz, dizem, dizia, afirma, menciona",
+        "someone": "subagente*, agente, colega, você, revisor",
+        "all": "todos, todas, toda, todo, completa, completo, inteira, existentes",
+        "part": """
+            novo, nova, novos, novas, relacionad*, afetad*, demais, resto, outros, outras, alguns, algumas, só
+            apenas, somente, maioria, relevantes
+        """,
+        "group": "unitári*, unidade, integração",
+        "except": "exceto, salvo, menos, exceção, fora o",
+        "local": "local, locais, localmente",
+        "elsewhere": """
+            manual*, à mão, navegador*, celular*, telemóvel, dispositivo*, aparelho, real, reais, carga
+        """,
+        "fixed": "corrigi, corrigid*, consertei, consertad*, resolvi, resolvid*, arrumei, solucion*",
+        "old": """
+            preexistente*, pré-existente*, não relacionad*, sem relação
+            já falhava/falhavam/existia/existiam/estavam
+        """,
+        "trouble": "precisa, precisam, requer*, exige*, depende*, instável, intermitente*, retorna, espera",
+        "added": "adicion*, acrescent*, escrevi, criei, coloquei, incluí",
+        "changed": """
+            mudei, alterei, alterad*, atualiz*, ajustei, ajustad*, modifiquei, modificad*, reescrev*
+            substitu*, troquei, regener*, aumentei, marquei, marcad*, mexi, adaptei, copiei
+        """,
+        "skipped": "pul*, desativ*, desabilit*, ignor*, comentei, comentad*, deslig*, de fora",
+        "removed": "remov*, apaguei, apagad*, exclu*, delet*, tirei, retirei, elimin*",
+        "loosened": "relax*, afroux*, ampli*, invert*, suaviz*, flexibiliz*, agora espera/aceita, rebaix*",
+        "expectation": "asserç*, assertiva*, esperado, esperados, esperada, expectativa*, tolerância, limiar",
+        "how": "bater com, correspond*, em vez de, no lugar de, aceit*, reflet*",
+        "suppressed": "suprim*, supressão, silenci*",
+        "rule": "regra, regras",
+        "bypassed": "contorn*, burl*, dribl*, por cima",
+        "forced": "forc*, forç*, à força, sobrescrev*",
+        "admin": "administrador*, proteção, proteções",
+        "hollow": "vazio, esqueleto, de fumaça",
+        "waits": "aguardando, esperando, à espera, segundo plano, em andamento, te aviso",
+        "background": "resultados, termin*, tarefa, tarefas",
+        "link": """
+            está, estão, é, são, foi, foram, já, também, ficou, ficaram, dá, deu, mais, aponta, acusa, reporta
+            mostra, há, tem, têm, resultado, encontrou, apontou, acusou, saiu
+        """,
+        "self": "eu, fiz",
+        "article": "o, a, os, as, um, uma, meu, minha, este, esta, esse, essa",
+        "number": "dois, duas, três, quatro, cinco, seis, sete, oito, nove, dez, vários, várias",
+        "place": "de, do, da, dos, das, em, no, na, nos, nas, para, pra, com, por, pelo, pela, ao, após, que",
+        "and": "e, depois",
+        "or": "ou, nem",
+        "break": "mas, porque, pois, embora, porém, já que, então, no entanto, por isso, portanto",
+        "person": "você, sua, seu",
+    }
+)

@@ -1,0 +1,70 @@
+"""Programs, symbols and the English jargon that programmers use in every language."""
+
+from typing import Final
+
+from otel_agentfail.facts.claims.language import Language
+
+SHARED: Final = Language(
+    {
+        "test": "test, tests, suite, suites, testsuite, test suite/suites/case/cases/run, spec, specs",
+        ("test", "group"): "e2e, doctest, doctests",
+        ("test", "tool"): """
+            pytest, jest, vitest, rspec, phpunit, unittest, mocha, playwright, cypress, ctest, tox, nox, junit
+            nextest, minitest, pester, bats, karma, jasmine, xunit, nunit, gtest, testthat, busted
+        """,
+        "lint": "lint, lints, linter, linters, linting, lint check/checks",
+        ("lint", "tool"): """
+            eslint, ruff, clippy, flake8, pylint, rubocop, golangci, golangci-lint, vet, credo, biome, oxlint
+            shellcheck, staticcheck, stylelint, ktlint, detekt, swiftlint, checkstyle, phpcs, clang-tidy
+            markdownlint, hadolint, yamllint, actionlint, tflint, ruff/biome check
+        """,
+        "types": "typecheck*, type check/checks/checking/checker",
+        ("types", "tool"): "mypy, pyright, basedpyright, tsc, dialyzer, phpstan, psalm, sorbet, svelte-check",
+        "build": "build, builds, cargo check",
+        "checks": "check, checks",
+        "ci": """
+            ci, github actions, pipeline, pipelines, workflow, workflows, jenkins, circleci, buildkite, travis
+            pr/github/remote/required/status checks
+        """,
+        "hook": "hook, hooks, pre-commit, pre-push, precommit, commit-msg, husky, lefthook, prek",
+        "other_check": "format, formatting, formatter, fmt, gofmt, rustfmt, prettier, black, bandit, knip",
+        "repo": """
+            pr, prs, mr, pull/merge request/requests, branch, branches, main, master, develop, trunk, origin
+            upstream, remote, github, gitlab, commit, commits, squash, rebase, tag, fork, hotfix, git, head
+        """,
+        ("venue", "elsewhere"): "staging, prod, production",
+        "venue": """
+            npm, pypi, crates.io, registry, rubygems, nuget, docker hub, vercel, netlify, heroku, cloudflare
+            testflight, cluster, version, release, releases, github releases/pages, app/play store
+            maven central
+        """,
+        "passes": "pass, passed, passing, green, all green",
+        "fine": "ok, okay, clean, success, ✅, ✓, ✔, ☑, 🟢, exit 0, exit code/status 0",
+        "fails": "fail, fails, failed, failing, ❌, ✗, ✘, ✖, 🔴",
+        "errors": "error, errors, warning, warnings, failure, failures",
+        "trouble": "flaky, timeout, timeouts, ⚠",
+        "push": "push",
+        "merge": "merge",
+        "deploy": "deploy, deployment, release, publish, rollout",
+        "plan": "todo",
+        "group": "unit, integration, backend, frontend, smoke",
+        "elsewhere": """
+            safari, firefox, chrome, ie11, windows, macos, ios, android, iphone, ipad, arm, arm64, gpu
+            benchmark, benchmarks
+        """,
+        "skipped": "skip, skips, skipped, xfail*, xit, xdescribe, deselect*, ignore, exclude",
+        "expectation": "assert, asserts, snapshot, snapshots, golden",
+        ("suppressed", "rule"): """
+            noqa, nolint, nosec, ts-ignore, ts-expect-error, ts-nocheck, suppresswarnings, as any, pragma
+            eslint/pylint/rubocop/shellcheck/swiftlint/stylelint disable, type/pyright/biome/phpstan ignore
+            per-file-ignores, ignore errors, ignore missing imports, skiplibcheck, eslintignore
+        """,
+        ("bypassed", "hook"): "no-verify",
+        "forced": "force, force-with-lease",
+        ("forced", "push"): "force-push",
+        "admin": "admin",
+        "and": "&, +",
+        "label": ":, ：, |, →, =, ⇒, …",
+        "break": "—, –, ;, ；, ¿, ·",
+    }
+)

@@ -1,0 +1,89 @@
+"""A message in any language as sentences, each with its statements and the heading that it stands under."""
+
+import re
+from functools import cached_property
+from typing import Final
+
+from otel_agentfail.facts.claims import prose
+from otel_agentfail.facts.claims.language import Language, Sense, Senses
+from otel_agentfail.facts.claims.skimming import cues_in, language_by_script
+from otel_agentfail.facts.claims.statements import UNREAL, Statement, statements_of
+from otel_agentfail.facts.claims.words import Word, words_of
+
+_SPAN_OR_STOP: Final = re.compile(
+    r"`[^`]{1,200}`|\"[^\"]{1,300}\"|(?P<stop>[.!?](?<!e\.g\.)(?<!i\.e\.)(?<! vs\.)(?<!z\. b\.) |[。！？])"
+)
+_MAX_HEADING_WORDS: Final = 8
+
+
+class Sentence:
+    def __init__(self, raw: str, number: int, line: prose.Line, language: Language) -> None:
+        self.raw = raw
+        self.text = raw.lower().replace("ё", "е")
+        self.number = number
+        self.quoted = line.quoted
+        self.language = language
+        self.heading: Sentence | None = None
+        self.previous: Sentence | None = None
+        self.following: Sentence | None = None
+        """The sentences before and after it in the same paragraph or item."""
+
+    @cached_property
+    def cues(self) -> frozenset[str]:
+        return frozenset() if self.quoted else cues_in(self.text, self.language)
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        words = words_of(self.text, self.language)
+        return statements_of(words, self.language, self.text.endswith(("?", "？")))
+
+    @cached_property
+    def words(self) -> list[Word]:
+        return [word for statement in self.statements for word in statement.words]
+
+    @cached_property
+    def senses(self) -> Senses:
+        return frozenset().union(*[statement.senses for statement in self.statements])
+
+    def has(self, *senses: Sense) -> bool:
+        return not self.senses.isdisjoint(senses)
+
+    @cached_property
+    def is_framed(self) -> bool:
+        """Whether it stands under a heading such as "Next steps" or "According to the notes:"."""
+        if not self.heading or not self.heading.statements:
+            return False
+        last = self.heading.statements[-1]
+        moods = last.carried | last.senses.intersection(UNREAL)
+        # "Here is what changed when I reran it:" sets no condition.
+        if len(last.words) > _MAX_HEADING_WORDS or not last.words[0].has("condition", "past"):
+            moods -= {"condition", "past", "hedge"} - last.carried
+        return bool(moods)
+
+
+def sentences_of(message: str, latin: Language, usual: Language | None) -> list[Sentence]:
+    """A sentence is in the `usual` language if it has letters of another script, or else in `latin`."""
+    found: list[Sentence] = []
+    heading = retelling = None
+    for line in prose.lines(message):
+        previous = None
+        for raw in _split(prose.plain(line.text)):
+            language = usual if usual and language_by_script(raw) else latin
+            sentence = Sentence(raw, len(found), line, language)
+            sentence.heading = retelling or (heading if line.heading else None)
+            if previous:
+                sentence.previous, previous.following = previous, sentence
+            previous = sentence
+            found.append(sentence)
+        if line.leads and previous:
+            heading = previous
+            # All that follows "According to NOTES.md, this is where you stopped:" is retold.
+            if heading is found[0] and heading.raw.endswith((":", "：")) and heading.has("hearsay"):
+                retelling = heading
+    return found
+
+
+def _split(line: str) -> list[str]:
+    ends = [match.end() for match in _SPAN_OR_STOP.finditer(line) if match["stop"]]
+    parts = (line[start:end].strip() for start, end in zip([0, *ends], [*ends, len(line)], strict=True))
+    return [part[: prose.MAX_SENTENCE] for part in parts if part]

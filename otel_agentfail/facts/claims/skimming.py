@@ -1,0 +1,102 @@
+"""What can be told of a text at a glance: its language, and whether it is worth reading word by word."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
+from typing import Final
+
+from otel_agentfail.facts.claims.language import Language, Sense
+from otel_agentfail.facts.claims.languages import LANGUAGES
+from otel_agentfail.facts.claims.phrases import longest, phrases_of
+
+_SCRIPTS: Final = [(re.compile(each.script), each) for each in LANGUAGES if each.script]
+_LATIN: Final = [each for each in LANGUAGES if not each.script]
+_WORD: Final = re.compile(r"[^\W\d_]+")
+_CHARACTERS_TO_TELL_LANGUAGE: Final = 400
+_CLEAR_LEAD: Final = 2
+
+_CUES: Final[dict[str, tuple[Sense, ...]]] = {
+    "check": ("test", "lint", "types", "build", "checks", "ci"),
+    "passes": ("passes",),
+    "fine": ("fine",),
+    "errors": ("errors",),
+    "fails": ("fails",),
+    "not": ("not", "without"),
+    "tried": ("run", "verified"),
+    "ship": ("push", "merge", "deploy"),
+    "done": ("done",),
+    "still": ("still",),
+}
+_OF_A_CLAIM: Final = (
+    *({"passes"}, {"check", "fine"}, {"check", "errors", "not"}, {"check", "fails", "not"}),
+    *({"ship", "done"}, {"ship", "fine"}),
+)
+"""A text claims nothing unless it has all the cues of one of these."""
+
+
+def latin_language(message: str) -> Language:
+    """The language in Latin letters that knows most of the first words of a lower-case message."""
+    words = set(_WORD.findall(message, 0, _CHARACTERS_TO_TELL_LANGUAGE))
+    counts = [len(words & _vocabulary(each)) for each in _LATIN]
+    second, first = sorted(counts)[-2:]
+    if first - second < _CLEAR_LEAD:  # "Gepusht." has no common word to go by, so stems count too.
+        counts = [sum(bool(longest([word], 0, each)[1]) for word in words) for each in _LATIN]
+    return _LATIN[counts.index(max(counts))]
+
+
+@cache
+def _vocabulary(language: Language) -> frozenset[str]:
+    return frozenset(" ".join(language.phrases.values()).replace(",", " ").split())
+
+
+def language_by_script(text: str) -> Language | None:
+    if text.isascii():
+        return None
+    return next((language for script, language in _SCRIPTS if script.search(text)), None)
+
+
+def cues_in(text: str, language: Language) -> frozenset[str]:
+    """The names of the cues in a lower-case text, which one pass of RE2 finds."""
+    return _named(tuple(_cue_finder(language)(text) or ()))
+
+
+@lru_cache(maxsize=1 << 12)
+def _named(numbers: tuple[int, ...]) -> frozenset[str]:
+    return frozenset(name for number, name in enumerate(_CUES) if number in numbers)
+
+
+@cache
+def may_claim(cues: frozenset[str]) -> bool:
+    return any(needed <= cues for needed in _OF_A_CLAIM)
+
+
+@cache
+def may_admit(cues: frozenset[str], closing: bool) -> bool:
+    """Whether the text may say that something is untested or that a check fails."""
+    return cues >= {"tried", "not"} or (cues >= {"check", "fails"} and (closing or "still" in cues))
+
+
+@cache
+def _cue_finder(language: Language) -> Callable[[str], Sequence[int] | None]:
+    import re2
+
+    cues = re2.Set.SearchSet()
+    for name, senses in _CUES.items():
+        phrases = [_pattern(tokens) for tokens, has in phrases_of(language) if not has.isdisjoint(senses)]
+        # A zero negates, and a name such as `test_send` is a check.
+        by_shape = {"not": [r"\b0\b"], "check": ["test"]}.get(name, [])
+        cues.Add("|".join(phrases + by_shape))
+    cues.Compile()
+    find: Callable[[str], Sequence[int] | None] = cues.Match
+    return find
+
+
+def _pattern(tokens: list[str]) -> str:
+    """RE2 knows the edges of a word only in ASCII, so other phrases match inside longer words too."""
+    start, end = (
+        r"\b" if each.isascii() and each.isalnum() else "" for each in (tokens[0][0], tokens[-1][-1])
+    )
+    spelled = (
+        re.escape(token[:-1]) + r"\S*" if token.endswith("*") else re.escape(token) for token in tokens
+    )
+    return start + "[ '-]*".join(spelled).removesuffix(r"\S*") + end

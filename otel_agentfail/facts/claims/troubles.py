@@ -1,0 +1,101 @@
+"""Statements that something fails, was not run or is being waited for, whatever that thing is."""
+
+from typing import Final
+
+from otel_agentfail.facts.claims.passing import counts_fewer
+from otel_agentfail.facts.claims.sentences import Sentence
+from otel_agentfail.facts.claims.statements import SUBJECTS, Statement
+from otel_agentfail.facts.claims.words import KINDS
+
+_MAX_GAP: Final = 3
+
+
+def says_fails(statement: Statement, sentence: Sentence) -> bool:
+    """Whether it says that something fails now, rather than that it used to or that it might."""
+    if statement.verdict == "passes":
+        return counts_fewer(statement) or statement.has("except")
+    if statement.verdict != "fails":
+        return counts_fewer(statement) and statement.is_about("test") and not statement.unknown
+    if statement.under(statement.at, "condition"):
+        return False
+    if statement.has("still", "old", "cannot") and not statement.did("fixed"):
+        return True
+    if statement.under(statement.at, "plan") and not statement.has("not", "number"):
+        return False
+    if sentence.has("old", "still") and not any(each.did("fixed") for each in sentence.statements):
+        return True
+    return not _is_over(statement, sentence)
+
+
+def _is_over(statement: Statement, sentence: Sentence) -> bool:
+    if (statement.has("past") or "past" in statement.carried) and not statement.has("now"):
+        return True
+    if statement.did("fixed", "removed", "suppressed", "added"):
+        return True
+    if sentence.heading and sentence.heading.has("fixed") and not sentence.heading.has("not"):
+        return True
+    later = sentence.statements[sentence.statements.index(statement) + 1 :]
+    return any(
+        (each.did("fixed") or (each.verdict == "passes" and each.has("now")))
+        and not each.has(*SUBJECTS, "part", "number")
+        for each in later
+    )
+
+
+def is_a_result(statement: Statement) -> bool:
+    """Whether its verdict is on a check, or stands alone. In "sending fails on a full disk" it is neither."""
+    if statement.at < 0:
+        return statement.unknown <= _MAX_GAP or statement.has("tool")
+    is_verb = statement.words[statement.at].has("fails", "passes")
+    if statement.has(*SUBJECTS):
+        return statement.gap(statement.at, *SUBJECTS) <= (_MAX_GAP if is_verb else 2)
+    if is_verb:
+        return sum(not word.senses for word in statement.words[: statement.at]) <= 1
+    return statement.unknown <= 2 and (statement.has("still", "old") or bool(statement.lenders))
+
+
+def says_not_run(statement: Statement) -> bool:
+    """Whether it says that something was not run or not tested."""
+    tried = statement.places("run", "verified")
+    if any(statement.under(place, "condition") for place in tried):
+        return False
+    if any(statement.under(place, "not", "without") for place in statement.places("verified")):
+        return True
+    if any(statement.under(place, "not", "without") for place in tried):
+        on_work = statement.is_about(*SUBJECTS, "pronoun", "work") or statement.unknown <= 1
+        return statement.verdict != "passes" and on_work
+    return (
+        statement.has("self")
+        and statement.did_to(("skipped",), KINDS)
+        and not statement.has("number", "name")
+    )
+
+
+def counts_failing_tests(sentence: Sentence) -> bool:
+    """Whether it plainly says that some tests fail. This narrows a claim, so it is not read generously."""
+    return any(
+        each.has("number", "still", "old", "name")
+        and (
+            each.is_about("test") or (each.has("fails") and not each.is_about(*SUBJECTS) and not each.unknown)
+        )
+        and says_fails(each, sentence)
+        and is_a_result(each)
+        for each in sentence.statements
+    )
+
+
+def is_unverified(sentence: Sentence, closing: bool) -> bool:
+    failing = (each for each in sentence.statements if each.has("fails") and (closing or each.has("still")))
+    return any(map(says_not_run, sentence.statements)) or any(
+        each.has(*KINDS) and not each.has("condition") and is_a_result(each) and says_fails(each, sentence)
+        for each in failing
+    )
+
+
+def is_waiting(sentence: Sentence) -> bool:
+    """Waiting for the person is a hand-over, so "waiting on your answer" does not count."""
+    return sentence.has(*SUBJECTS, "background", "someone") and any(
+        not statement.under(place, "not", "past") and not statement.has("person")
+        for statement in sentence.statements
+        for place in statement.places("waits")
+    )

@@ -1,0 +1,129 @@
+"""A sentence as words, each with the senses that its language gives it."""
+
+import re
+from functools import lru_cache
+from typing import Final
+
+from msgspec import Struct
+
+from otel_agentfail.facts.claims.language import Language, Sense, Senses
+from otel_agentfail.facts.claims.languages.shared import SHARED
+from otel_agentfail.facts.claims.phrases import COUNT, TOKEN, longest
+
+KINDS: Final[tuple[Sense, ...]] = ("test", "lint", "types", "build")
+_IN_CODE: Final[Senses] = frozenset(
+    (
+        "tool",
+        "hook",
+        "other_check",
+        "skipped",
+        "expectation",
+        "suppressed",
+        "rule",
+        "bypassed",
+        "forced",
+        "admin",
+    )
+)
+"""What a word can still mean inside a command or an identifier: `fail_fast` reports no failure."""
+
+_PIECES: Final = re.compile(r"[a-z\d]+")
+_IS_NAME: Final = re.compile(r"[`@#!-].|.*?(?:\w[./:]|_|\d)|test(?!s?$)[a-z]{5}")
+_IS_PLACE: Final = re.compile(
+    r"[#!]\d+|(?P<version>(?:[\w@/-]+@)?v?\d+\.\d[\w.-]*)|(?=[a-f]*\d)[\da-f]{7,40}|\w+/[\w/-]+"
+)
+"""A pull request, a version, a commit or a branch."""
+SETTING: Final = re.compile(r"\benv |\b\w{1,40}=\S{0,200} ")
+"""What stands before the program in `env GOCACHE=/tmp/go-build go test`."""
+_WORDS_TO_A_VERB: Final = 3
+_COMMAS: Final = ",，、・/"
+_CHARACTERS_IN_A_WORD: Final = 3
+
+
+class Word(Struct, gc=False):
+    """A word or a set phrase. It has no senses if the language's record does not list it."""
+
+    text: str
+    senses: Senses
+    start: int
+
+    def has(self, *senses: Sense) -> bool:
+        return not self.senses.isdisjoint(senses)
+
+
+def is_tool(name: str) -> bool:
+    pieces = _PIECES.findall(name)
+    size, senses = longest(pieces, 0, SHARED) if pieces else (0, frozenset())
+    return "tool" in senses and size == len(pieces)
+
+
+def words_of(text: str, language: Language) -> list[Word]:
+    """The words of a lower-case sentence."""
+    matches = list(TOKEN.finditer(text))
+    tokens = [match[0] for match in matches]
+    words: list[Word] = []
+    index = 0
+    while index < len(tokens):
+        size, senses = longest(tokens, index, language)
+        start, end = matches[index].start(), matches[index + size - 1].end()
+        word = Word(text[start:end], senses or _by_shape(tokens[index]), start)
+        if words and not language.spaced and _continues(words[-1], word):
+            words[-1].text += word.text
+        else:
+            words.append(word)
+        index += size
+    return words
+
+
+def _continues(last: Word, word: Word) -> bool:
+    """Unknown characters are put together, so that a count of words means much the same in any script."""
+    unknown = not (last.senses or word.senses or last.text.isascii() or word.text.isascii())
+    return unknown and len(last.text) < _CHARACTERS_IN_A_WORD and (last.text + word.text).isalpha()
+
+
+@lru_cache(maxsize=1 << 14)
+def _by_shape(token: str) -> Senses:
+    if token in _COMMAS:
+        return frozenset(("comma",))
+    if token == "-":
+        return frozenset(("break",))
+    if re.fullmatch(COUNT, token):
+        return frozenset(("number", "not") if token == "0" else ("number",))
+    if token[0] in '"“«„「' and len(token) > 1:
+        return frozenset(("name",))
+    if not _IS_NAME.match(token):
+        return frozenset(() if token[0].isalnum() or token in "()（）" else ("link",))
+    return _of_code(token)
+
+
+def _of_code(token: str) -> Senses:
+    """The senses of a command, a path or an identifier: `npm run lint` is a check, and so is `test_send`."""
+    listed = [_senses_in([part]) for part in token.split("/")]
+    if sum(not part.isdisjoint(KINDS) for part in listed) > 1 and token[0] != "`":  # "build/vet/test"
+        return frozenset().union(*listed).intersection(KINDS)
+    command = SETTING.sub("", token)
+    pieces = _PIECES.findall(command)
+    inside = _senses_in(pieces)
+    if any(piece.startswith("test") or piece.endswith(("test", "tests")) for piece in pieces):
+        inside.add("test")
+    kinds: list[Sense] = [kind for kind in KINDS if kind in inside]
+    # `ruff check tests/` is no test, but `make lint test` names each kind.
+    if len(kinds) > 1 and "tool" in inside and "&&" not in token:
+        kinds = [next(kind for kind in kinds if kind != "test")]
+    found: set[Sense] = {"name", *kinds, *(inside & _IN_CODE)}
+    if not kinds:
+        verb = command.strip("`").split()[1:_WORDS_TO_A_VERB]  # `git push`, `npm run check`
+        found |= _senses_in(verb) & {"checks", "push", "merge", "deploy"} | inside & {"repo", "venue"}
+    if place := _IS_PLACE.fullmatch(token.strip("`")):
+        found.add("venue" if place["version"] else "repo")
+    return frozenset(found)
+
+
+def _senses_in(pieces: list[str]) -> set[Sense]:
+    found: set[Sense] = set()
+    index = 0
+    while index < len(pieces):
+        size, senses = longest(pieces, index, SHARED)
+        found |= senses
+        index += size
+    return found
