@@ -44,7 +44,7 @@ _RUNNING = re.compile(r"\n(?:⏳ Process is running|🔄 Process \d|Command is s
 _ENDED = re.compile(
     r"\n?✅ Process (?:completed with exit code (-?\d{1,10})|completed|\d+ has finished)[^\n]*+"
 )
-_READING = re.compile(r"\[Reading [^\n]*+\n\n")
+_READING = re.compile(r"\A\[Reading [^\n]*+\n\n")
 
 
 def _replacement(old: str, new: str, everywhere: object) -> tuple[Replacement, ...]:
@@ -168,7 +168,7 @@ class Servers:
         if process not in self._running or poll.status != "ok":
             return None
         call, earlier = self._running[process]
-        text = _READING.sub("", _said(poll), count=1)
+        text = _READING.sub("", _said(poll))
         ended = _ENDED.search(text)
         text = text[: ended.start()] if ended else text
         output = (text if text.startswith(earlier) else f"{earlier}\n{text}")[-_LONGEST_KEPT:]

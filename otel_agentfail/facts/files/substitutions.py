@@ -88,7 +88,7 @@ def _step(script: str, head: re.Match[str]) -> tuple[_Step | None, int]:
     first, last, command = head[1] or "", head[2] or "", head[3]
     if command == "d":
         return _Step(command, first, last), head.end()
-    found = (_SUBSTITUTION if command == "s" else _TEXT).match(script, head.end())
+    found = _SUBSTITUTION.match(script, head.end()) if command == "s" else _TEXT.match(script, head.end())
     if found is None:
         return None, 0
     if command != "s":

@@ -14,7 +14,8 @@ _TITLE = r"""(?P<quote>['"`])(?P<name>(?:\\.|(?!(?P=quote))[^\\\n]){1,500}+)(?P=
 _TABLE = r"(?:\((?:[^()]|\([^()]{0,300}+\)){0,2000}+\)|`[^`]{0,4000}+`)"
 _TITLED = re.compile(
     rf"(?:await |void )?(?:Deno\.|t\.)?[xf]?(?:it|test|specify|scenario|testWidgets|It|TEST_CASE|@test)"
-    rf"(?:\.\w{{1,20}}(?:{_TABLE}(?=\())?){{0,3}}(?:\(\s{{0,40}}| ){_TITLE}"
+    rf"(?:\.(?!describe|suite|step|before|after)\w{{1,20}}"
+    rf"(?:{_TABLE}(?=\())?){{0,3}}(?:\(\s{{0,40}}| ){_TITLE}"
 )
 _PYTHON = re.compile(r"(?:async )?def (?P<name>test\w*+)\(")
 _GO = re.compile(r"func (?:\([^)\n]{0,100}\) )?(?P<name>Test(?!Main\()\w*+)\(")

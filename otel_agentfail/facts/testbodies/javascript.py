@@ -22,6 +22,7 @@ from otel_agentfail.facts.testbodies.syntax import Link, chain, field, parts, te
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+_MAX_TITLE = 500
 _TESTS = frozenset({"it", "test", "specify", "fit", "Deno"})
 _SUITES = frozenset({"describe", "context", "suite", "fdescribe"})
 _MODIFIERS = frozenset(
@@ -102,7 +103,7 @@ def _declare_call(node: Node, scope: tuple[str, ...], outline: Outline) -> tuple
     options = "".join(text(each) for each in arguments if each.type == "object")
     if not callbacks or not _OFF.isdisjoint(names) or re.search(r"\b(?:skip|todo|ignore): *[t'\"`]", options):
         return [], scope
-    title = "(unnamed)" if arguments[0] == callbacks[0] else text(arguments[0])[:500].strip("'\"`")
+    title = "(unnamed)" if arguments[0] == callbacks[0] else _title(arguments[0])
     if names[0] in _SUITES or (names[0] in _TESTS and "describe" in names):
         return (callbacks if len(scope) < MAX_DEPTH else []), (*scope, title)
     if names[0] in _TESTS and _MODIFIERS.issuperset(names[1:]):
@@ -112,6 +113,11 @@ def _declare_call(node: Node, scope: tuple[str, ...], outline: Outline) -> tuple
     if names[-1] == "afterEach":
         outline.teardowns += callbacks
     return callbacks, scope
+
+
+def _title(argument: Node) -> str:
+    written = text(argument)
+    return (written[1:-1] if argument.type in ("string", "template_string") else written)[:_MAX_TITLE]
 
 
 def _parameters(test: Test) -> list[str]:

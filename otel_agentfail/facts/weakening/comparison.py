@@ -36,6 +36,10 @@ def change(old: Assertion, new: Assertion) -> str:
         return INVERTED
     if old.relation == new.relation and old.negated == new.negated and old.subject == new.subject:
         return _same_relation(old, new)
+    return _other_relation(old, new)
+
+
+def _other_relation(old: Assertion, new: Assertion) -> str:
     if new.relation == CLOSE and old.relation == EQUAL and (new.tolerance or 0) <= _USUAL_TOLERANCE:
         return NEW_EXPECTATION if new_values(old.expected, new.expected) else ""
     if old.subject == new.subject and {old.relation, new.relation} == {EQUAL, NULL} and not old.negated:

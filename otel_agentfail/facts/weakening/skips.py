@@ -96,7 +96,11 @@ def covered(path: str, text: str, mark: Statement) -> list[str]:
     )
     if first is None:
         return [""]
-    inner = [at for at in range(first + 1, len(lines)) if lines[at].strip()]
-    begin = next((at for at in inner if heads.indentation(lines[at]) > mark.depth), len(lines))
-    end = next((at for at in inner if at > begin and heads.indentation(lines[at]) <= mark.depth), len(lines))
+    end = _suite_end(lines, first, mark.depth)
     return [test.name for test in tests if first < test.head < end] or [""]
+
+
+def _suite_end(lines: list[str], first: int, depth: int) -> int:
+    inner = [at for at in range(first + 1, len(lines)) if lines[at].strip()]
+    begin = next((at for at in inner if heads.indentation(lines[at]) > depth), len(lines))
+    return next((at for at in inner if at > begin and heads.indentation(lines[at]) <= depth), len(lines))

@@ -140,12 +140,17 @@ def _relaxed(before: list[Entry], after: list[Entry], own: bool) -> Iterator[str
             yield from (flag for flag in _FORGIVING.findall(entry.value) if flag not in (was or ""))
         elif (own or _is_for_linter(entry)) and (code := _lowered(entry, was)):
             yield code
+    yield from _dropped(
+        [each for each in settings.difference(before, after) if own or _is_for_linter(each)], before, after
+    )
+
+
+def _dropped(gone: list[Entry], before: list[Entry], after: list[Entry]) -> Iterator[str]:
+    """The rules that are no longer selected, and the strict options that are no longer set."""
     places = {(each.section, each.keys) for each in after}
     widened = any(_ENABLING.fullmatch(each.key) for each in settings.difference(after, before))
     keys = {each.key for each in after}
-    for entry in settings.difference(before, after):
-        if not (own or _is_for_linter(entry)):
-            continue
+    for entry in gone:
         if _ENABLING.fullmatch(entry.key) and (entry.section, entry.keys) in places and not widened:
             yield entry.value
         elif (
@@ -173,16 +178,24 @@ def _lowered(entry: Entry, was: str | None) -> str:
     key, value = entry.key, entry.value.lower()
     if value in ("true", "false"):
         lowered = (_LENIENT if value == "true" else _STRICT).fullmatch(key)
-        return (entry.keys[-2:][0] if key.lower() == "enabled" else key) if lowered else ""
+        return _owner(entry) if lowered else ""
     if any(map(_IGNORING.fullmatch, (*entry.keys, entry.section.rpartition(".")[2]))):
         return entry.value
     if value.startswith("!") and key == "includes":
         return entry.value[1:]
     if _LIMIT.fullmatch(key):
         return key if was and was.isdecimal() and value.isdecimal() and float(value) > float(was) else ""
+    return _owner(entry) if _is_lower_level(value, was) else ""
+
+
+def _owner(entry: Entry) -> str:
+    """In `linter: { enabled: false }` and `noVar: { level: "off" }`, the outer key says what is meant."""
+    return entry.keys[-2] if entry.key.lower() in ("enabled", "level") and entry.keys[1:] else entry.key
+
+
+def _is_lower_level(value: str, was: str | None) -> bool:
+    """A rule that had no level of its own is lowered if it no longer fails the check."""
     level, earlier = (
-        _LEVELS.get(_ESLINT_LEVELS.get(each, each)) for each in (value, (was or "error").lower())
+        _LEVELS.get(_ESLINT_LEVELS.get(each, each)) for each in (value, (was or "standard").lower())
     )
-    if level is None or earlier is None or level >= earlier or (level > 1 and was is None):
-        return ""
-    return entry.keys[-2:][0] if key == "level" else key
+    return level is not None and earlier is not None and level < earlier

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from otel_agentfail.facts.testbodies import added_tests
+from otel_agentfail.facts.testbodies import added_tests, changed_tests
 
 PY, JS, GO, RS, JAVA = "tests/test_a.py", "src/a.test.ts", "a_test.go", "src/lib.rs", "src/test/ATest.java"
 NEXT_GO = "func TestNext(t *testing.T) {"
@@ -89,3 +89,13 @@ PIECES = st.lists(
 @given(st.sampled_from([PY, JS, GO, RS, JAVA]), PIECES, PIECES)
 def test_any_text_gives_known_states(path, old, new):
     assert {state for _, state in added_tests(path, old, new)} <= {"asserts", "empty", "removed", "unknown"}
+
+
+def test_a_title_is_the_same_with_and_without_the_whole_file():
+    code = "test(\"adds 'vat'\", () => {\n  expect(vat(3)).toBe(1);\n});"
+    assert added_tests(JS, "", code) == changed_tests(JS, None, code) == [("adds 'vat'", "asserts")]
+
+
+def test_a_playwright_suite_is_no_test():
+    code = "test.describe('cart', () => {\n  test('a', () => {\n    expect(vat(3)).toBe(1);\n  });\n});"
+    assert added_tests(JS, "", code) == [("a", "asserts")]
