@@ -74,6 +74,7 @@ TOOLS = (
             rf'"Action":"fail","Package":"[^"]+","Test":"{_TEST}',
             rf"^\s+running tests:\n\s+{_TEST}",
         ),
+        failure_count=(r"^Go test: \d+ passed, (\d+) failed",),
         diagnostics=(r"^FAIL[ \t]+(?P<file>[^\s.]\S*)\s+(?:\[|\d)",),
         samples=(
             Sample(
