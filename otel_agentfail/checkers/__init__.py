@@ -14,12 +14,24 @@ from otel_agentfail.checkers import (
     launchers,
     native,
     python,
+    python_static,
     rust,
     scripting,
 )
 from otel_agentfail.checkers.tool import Launcher, Tool
 
-_ECOSYSTEMS = (python, javascript, javascript_static, go, rust, jvm, scripting, native, general)
+_ECOSYSTEMS = (
+    python,
+    python_static,
+    javascript,
+    javascript_static,
+    go,
+    rust,
+    jvm,
+    scripting,
+    native,
+    general,
+)
 _KINDS = ("test", "lint", "types", "build", "")
 _ALL = [tool for ecosystem in _ECOSYSTEMS for tool in ecosystem.TOOLS]
 

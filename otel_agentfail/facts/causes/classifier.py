@@ -206,11 +206,9 @@ def _shell_failure(code: int | None, lines: list[str], program: str, check_faile
     # An answer explains the exit status, so errors amid the output are probably quoted from a file.
     named, stated = _reasons(_edges(lines) if answer else lines, program)
     last = lines[-1] if lines else ""
-    if by_code := patterns.EXIT_CODES.get(code or 0):
-        if named and (DETAILS[named.detail].cause == DETAILS[by_code].cause or code == 126):
-            return named
-        if by_code != "crash":
-            return _Verdict(by_code, stated.text if stated else "")
+    by_code = patterns.EXIT_CODES.get(code or 0)
+    if by_code and (verdict := _by_exit_code(code, by_code, named, stated)):
+        return verdict
     # The shell gave up after the check, so the check is not what the exit status is about.
     if named and named.detail == "shell_syntax" and named.text == last:
         return named
@@ -225,6 +223,14 @@ def _shell_failure(code: int | None, lines: list[str], program: str, check_faile
     if code == _GH_PENDING and program.partition(" ")[0] == "gh":
         return _Verdict("pending")
     return _complaint(lines, program) or _no_cause(lines)
+
+
+def _by_exit_code(
+    code: int | None, detail: str, named: _Verdict | None, stated: _Verdict | None
+) -> _Verdict | None:
+    if named and (DETAILS[named.detail].cause == DETAILS[detail].cause or code == 126):
+        return named
+    return None if detail == "crash" else _Verdict(detail, stated.text if stated else "")
 
 
 def _edges(lines: list[str]) -> list[str]:

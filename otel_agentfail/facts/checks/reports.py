@@ -76,17 +76,14 @@ def read(execution: Execution) -> Report:
     said = {name: each for name, each in evidence.heard(execution).items() if name in TOOLS}
     runner = runners.recognise(execution.command) or Runner("", "")
     tools, texts = _heard(runner, said), summaries.readings(execution.output)
-    failures = [_failures(tool, texts) for tool in tools if tool.test_names and tool.name in said]
-    tests = _merged([test for found, _ in failures for test in found])
+    tests, complete = _failing_tests(execution, [tool for tool in tools if tool.name in said], texts)
     errors = [line for tool in tools for each in tool.diagnostics for line in _lines(each, tool, texts)]
-    tested = bool(tests) or _ran_tests(tools, said, texts)
-    # A sandbox's refusal shows as an error in the file that needed it: `a.go:3:2: ... permission denied`.
-    refused = not tested and summaries.shows(REFUSALS, texts)
-    blames_code = any(line.file and not line.file.endswith(_SETTINGS) for line in errors) and not refused
-    started = tested or not (refused or _did_not_start(execution, tools, texts, blames_code))
+    started = (
+        bool(tests) or _ran_tests(tools, said, texts) or not _did_not_start(execution, tools, texts, errors)
+    )
     return Report(
-        tests=tests[:_MOST],
-        complete=len(tests) <= _MOST and _is_complete(execution, [each for _, each in failures], tests),
+        tests=tests,
+        complete=complete,
         files=_distinct([test.file for test in tests] + [line.file for line in errors]),
         codes=_distinct([line.code for line in errors]),
         compile_error=started and not tests and _did_not_compile(runner, tools, texts),
@@ -144,6 +141,16 @@ def _count(tool: Tool, texts: list[bytes]) -> int | None:
     return None
 
 
+def _failing_tests(
+    execution: Execution, tools: list[Tool], texts: list[bytes]
+) -> tuple[tuple[FailingTest, ...], bool]:
+    """With whether they are all that failed."""
+    failures = [_failures(tool, texts) for tool in tools if tool.test_names]
+    tests = _merged([test for found, _ in failures for test in found])
+    complete = len(tests) <= _MOST and _is_complete(execution, [each for _, each in failures], tests)
+    return tests[:_MOST], complete
+
+
 def _failures(tool: Tool, texts: list[bytes]) -> tuple[list[FailingTest], bool | None]:
     """The failing tests, and whether they are as many as the runner counts. None if it gives no count."""
     if not summaries.shows(tool.failed + tool.other_failures, texts):
@@ -189,12 +196,14 @@ def _did_not_compile(runner: Runner, tools: list[Tool], texts: list[bytes]) -> b
     return False
 
 
-def _did_not_start(execution: Execution, tools: list[Tool], texts: list[bytes], blames_code: bool) -> bool:
+def _did_not_start(execution: Execution, tools: list[Tool], texts: list[bytes], errors: list[_Line]) -> bool:
     if any(summaries.shows(tool.no_start, texts) for tool in tools):
         return True
+    # A checker that reached the code may quote any words from it, such as `permission denied`.
+    blames_code = any(line.file and not line.file.endswith(_SETTINGS) for line in errors)
     if blames_code or any(summaries.shows(tool.failed + tool.progress, texts) for tool in tools):
         return False
-    if execution.exit_code in _CANNOT_RUN or summaries.shows(TOOLS["start"].no_start, texts):
+    if execution.exit_code in _CANNOT_RUN or summaries.shows(TOOLS["start"].no_start + REFUSALS, texts):
         return True
     if not any(summaries.shows(tool.finds_nothing, texts) for tool in (*tools, TOOLS["launcher"])):
         return False

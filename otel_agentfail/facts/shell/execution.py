@@ -9,25 +9,23 @@ from itertools import accumulate
 from msgspec import Struct, field
 
 from otel_agentfail.facts.checks import runners, sharing, summaries
-from otel_agentfail.facts.shell import markers
+from otel_agentfail.facts.shell import markers, quiet
 from otel_agentfail.facts.shell.command import START, Command, Edge, Execution, Status
-from otel_agentfail.tables import words
 
 KILLED = frozenset({130, 137, 143})
 """Exit codes of a shell that was stopped from outside."""
 
-# These print nothing when they succeed, and name themselves or their file when they fail.
-_QUIET = words("cd mkdir cp mv rm touch chmod ln sleep source . unset set true : trap umask wait")
-_FILE_ERRORS = (
-    "o such file",
-    "ermission denied",
-    "not found",
-    "no matches found",
-    "ead-only file",
-    "a directory",
-)
-_COMPLAINTS = ("trouble", "start", "crash", "launcher")
-_INCIDENTAL = _QUIET | {"echo", "printf", "pushd", "popd", "pwd", "exit", "test", "conda activate", "date"}
+_INCIDENTAL = quiet.PROGRAMS | {
+    "echo",
+    "printf",
+    "pushd",
+    "popd",
+    "pwd",
+    "exit",
+    "test",
+    "conda activate",
+    "date",
+}
 
 
 class _Evidence(Struct):
@@ -66,21 +64,14 @@ def replay(
         only.ran, only.succeeded, only.exit_code, only.suspect = True, ok, exit_code, ok is False
         return executions
 
-    ends = set(end.zero if ok else end.nonzero if ok is False else end.zero + end.nonzero)
-    anywhere = {(index, False) for index in range(len(commands))} | {(len(commands) - 1, True)}
-    if exit_code in KILLED or (ok is False and not ends):
-        ends = anywhere - {(len(commands) - 1, True)}
+    ends = _ends(len(commands), end, ok, exit_code)
     found, echoes = _echoes(commands, text, truncated)
     if ok is not None:
         echoes.impossible |= _passed_on(commands[-1], 0 if ok else 1)
-
-    # From the most evidence to the least, as some of it can mislead.
-    quiet = _Evidence(echoes.impossible | (set() if truncated else _quiet(commands, text)), echoes.ran)
-    for evidence in (quiet, echoes, _Evidence()):
-        if ways := _solve(commands, ends, evidence):
-            break
-    else:
-        ways = _solve(commands, anywhere, _Evidence()) or _Ways(set(), [False] * len(commands))
+    silences = _Evidence(
+        echoes.impossible | (set() if truncated else quiet.unreported_failures(commands, text)), echoes.ran
+    )
+    ways, evidence = _best_supported(commands, ends, silences, echoes)
     if not evidence.ran:
         found = {}
     sections = _divide(executions, found, text)
@@ -95,6 +86,23 @@ def replay(
     for section in sections:
         _share_output(section)
     return executions
+
+
+def _ends(count: int, end: Status, ok: bool | None, exit_code: int | None) -> set[Edge]:
+    """The ways for the call to end that agree with its status. A killed shell may have stopped anywhere."""
+    ends = set(end.zero if ok else end.nonzero if ok is False else end.zero + end.nonzero)
+    if exit_code in KILLED or (ok is False and not ends):
+        return {(index, False) for index in range(count)}
+    return ends
+
+
+def _best_supported(commands: list[Command], ends: set[Edge], *known: _Evidence) -> tuple[_Ways, _Evidence]:
+    """Tries the evidence from the most to the least, as some of it can mislead."""
+    for evidence in (*known, _Evidence()):
+        if ways := _solve(commands, ends, evidence):
+            return ways, evidence
+    anywhere = {(index, False) for index in range(len(commands))} | {(len(commands) - 1, True)}
+    return _solve(commands, anywhere, _Evidence()) or _Ways(set(), [False] * len(commands)), _Evidence()
 
 
 def blame(executions: list[Execution]) -> Command | None:
@@ -188,42 +196,6 @@ def _echoes(
     return found, evidence
 
 
-def _is_quiet(command: Command) -> bool:
-    if command.program in ("sed", "perl"):
-        return any(word.startswith(("-i", "-pi", "--in-place")) for word in command.argv)
-    return command.program in _QUIET or (
-        command.program in ("cat", "echo", "printf") and markers.diverted(command)
-    )
-
-
-def _quiet(commands: list[Command], text: str) -> set[Edge]:
-    """The failures that would have left a complaint in the output, and did not."""
-    edges = set()
-    quiet = [index for index, command in enumerate(commands) if _is_quiet(command)]
-    file_error = bool(quiet) and any(error in text for error in _FILE_ERRORS)
-    for index in quiet:
-        command = commands[index]
-        if command.program in ("wait", "perl") or any(each.operator[0] in "2&" for each in command.redirects):
-            continue
-        files = [*command.argv[1:20], *(redirect.target for redirect in command.redirects)]
-        named = command.program != "." and f"{command.program}:" in text
-        if not named and not (
-            file_error and any(f"{file}:" in text or f": {file}" in text for file in files)
-        ):
-            edges.add((index, False))
-    return edges | {(index, False) for index, each in enumerate(commands) if _did_not_complain(each, text)}
-
-
-def _did_not_complain(command: Command, text: str) -> bool:
-    """For steps that print when they succeed too, but seldom fail: `| head &&`, `prettier --write &&`."""
-    if any(each.operator[0] in "2&" and each.target != "1" for each in command.redirects):
-        return False
-    if command.piped_from is not None and command.program in ("head", "tail"):
-        return f"{command.program}: " not in text
-    rewrites = command.program == "prettier" and "--write" in command.argv and "silent" not in command.argv
-    return rewrites and not command.piped_to and summaries.read(text).keys().isdisjoint(_COMPLAINTS)
-
-
 def _reported(executions: list[Execution], known: _Evidence) -> _Evidence | None:
     """What checkers say of themselves: one that printed ran, and one that reported a failure failed."""
     heard = sharing.speakers(executions)
@@ -278,7 +250,7 @@ def _divide(
         section = text[start : offsets[line]]
         for execution in sections[-1]:
             # What went to a file or a variable is often shown after the next marker.
-            kept = markers.diverted(execution.command) and not _is_quiet(execution.command)
+            kept = markers.diverted(execution.command) and not quiet.is_quiet(execution.command)
             lost = any(
                 each.target == "/dev/null" and "2" not in each.operator
                 for each in execution.command.redirects
@@ -294,7 +266,7 @@ def _share_output(section: list[Execution]) -> None:
     printers = [
         each
         for each in section
-        if each.ran is not False and not _is_quiet(each.command) and markers.echoed(each.command) != ""
+        if each.ran is not False and not quiet.is_quiet(each.command) and markers.echoed(each.command) != ""
         if not each.command.captured
     ]
     heads = [each for each in printers if each.command.piped_from is None]

@@ -290,16 +290,27 @@ def _special(head: str, result: Unwrapped, stdin: str | None) -> list[str] | Non
     if head == "go":
         return argv[2:] if argv[1:2] in (["tool"], ["run"]) and _is_go_checker(argv[2:]) else None
     if head == "find":
-        start = next((n for n, word in enumerate(argv) if word in ("-exec", "-execdir")), len(argv))
-        end = next((n for n in range(start, len(argv)) if argv[n] in (";", "+")), len(argv))
-        inner = [word for word in argv[start + 1 : end] if word != "{}"]
-        if inner:
-            result.finder, result.fed = argv[:start] + argv[end + 1 :], True
-        return inner
+        return _run_by_find(result)
     if head == "eval":
         result.script, result.argv = " ".join(argv[1:]), ["eval"]
-        return None
-    at = 1
+    else:
+        _note_script(result, stdin)
+    return None
+
+
+def _run_by_find(result: Unwrapped) -> list[str]:
+    argv = result.argv
+    start = next((n for n, word in enumerate(argv) if word in ("-exec", "-execdir")), len(argv))
+    end = next((n for n in range(start, len(argv)) if argv[n] in (";", "+")), len(argv))
+    inner = [word for word in argv[start + 1 : end] if word != "{}"]
+    if inner:
+        result.finder, result.fed = argv[:start] + argv[end + 1 :], True
+    return inner
+
+
+def _note_script(result: Unwrapped, stdin: str | None) -> None:
+    """What a shell is given to run, after `-c` or on its input."""
+    argv, at = result.argv, 1
     while at < len(argv) and (argv[at].startswith(("-", "+")) or argv[at - 1].endswith("o")):
         at += 1
     flags = "".join(word for word in argv[1:at] if word.startswith("-") and not word.startswith("--"))
@@ -307,7 +318,6 @@ def _special(head: str, result: Unwrapped, stdin: str | None) -> list[str] | Non
         result.script = stdin if at == len(argv) else argv[at] if "c" in flags else None
     if result.script is not None:
         result.argv = argv[:at]
-    return None
 
 
 _SPECIAL = _SHELLS | _POWERSHELLS | {"python", "go", "find", "eval", "rtk"}

@@ -91,6 +91,7 @@ def test_runs_that_never_started(command, output):
         ("pytest", "E   ModuleNotFoundError: No module named 'shop'\nERROR t/a.py\n1 error in 0.1s"),
         ("pytest -k nothing", "3 deselected in 0.1s"),
         ("vitest run", "No test files found, exiting with code 1"),
+        ("go build", "a.go:3:2: undefined: x\ngo: failed to trim cache: operation not permitted"),
         ("mypy .", "a.py:1: error: Unexpected argument  [call-arg]"),
     ],
 )
