@@ -205,7 +205,7 @@ def _shell_failure(code: int | None, lines: list[str], program: str, check_faile
     answer = patterns.ANSWERS.get(program) if code in (1, None) else None
     # An answer explains the exit status, so errors amid the output are probably quoted from a file.
     named, stated = _reasons(_edges(lines) if answer else lines, program)
-    last = lines[-1] if lines else ""
+    last = next(reversed(lines), "")
     by_code = patterns.EXIT_CODES.get(code or 0)
     if by_code and (verdict := _by_exit_code(code, by_code, named, stated)):
         return verdict

@@ -67,7 +67,7 @@ def replay(
     ends = _ends(len(commands), end, ok, exit_code)
     found, echoes = _echoes(commands, text, truncated)
     if ok is not None:
-        echoes.impossible |= _passed_on(commands[-1], 0 if ok else 1)
+        echoes.impossible |= _passed_on(commands[-1], int(not ok))
     silences = _Evidence(
         echoes.impossible | (set() if truncated else quiet.unreported_failures(commands, text)), echoes.ran
     )
