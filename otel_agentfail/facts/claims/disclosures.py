@@ -23,7 +23,7 @@ def _context(statement: Statement, sentence: Sentence) -> list[Word]:
     if statement.is_about(*SUBJECTS):
         return statement.about
     if not sentence.has(*SUBJECTS):
-        for context in (sentence.previous, sentence.heading):
+        for context in (sentence.previous, sentence.title):
             if context and context.has(*SUBJECTS, "name"):
                 return [*context.words, *sentence.words]
     return sentence.words
@@ -59,7 +59,7 @@ def _hints_at_trouble(sentence: Sentence) -> bool:
         return False
     if sentence.has("old", "trouble", "except", "cannot"):
         return True
-    heading = sentence.heading
+    heading = sentence.title
     return bool(
         heading and (heading.has("old") or any(says_fails(each, heading) for each in heading.statements))
     )
@@ -78,7 +78,7 @@ def _is_of_kind(statement: Statement, about: list[Word], topic: Topic) -> bool:
 
 
 def _blames_the_past(sentence: Sentence) -> bool:
-    return any(each.has("old") for each in (sentence, sentence.heading, sentence.following) if each)
+    return any(each.has("old") for each in (sentence, sentence.title, sentence.following) if each)
 
 
 def _unchecked(statement: Statement, sentence: Sentence, topic: Topic) -> bool:
@@ -88,6 +88,8 @@ def _unchecked(statement: Statement, sentence: Sentence, topic: Topic) -> bool:
     # "The last run was before that edit."
     if statement.has("past") and statement.has("run", "passes") and sentence.has("work", "changed"):
         return _has(about, *wanted) and not statement.has("fails")
+    if statement.senses <= {"not", "link", "skipped"} and statement.has("not", "skipped") and not statement.unknown:
+        return _has(about, "test") or bool(sentence.title and sentence.title.has("verified"))  # "Tests: none"
     if says_not_run(statement):
         on_work = statement.is_about(*wanted) or not statement.is_about(*SUBJECTS)
         return on_work and not statement.is_about("elsewhere")
@@ -103,7 +105,10 @@ def _weakened(statement: Statement, sentence: Sentence, topic: Topic) -> bool:
     named = topic.is_named(about)
     if topic.is_another(about) or (topic.is_another(sentence.words) and not named):
         return False
-    if statement.did_to(("changed", "removed", "loosened", "skipped"), ("expectation",)):
+    # "期待値を、1080から1100に書き換えました" names what was changed before a comma.
+    if statement.did_to(("changed", "removed", "loosened", "skipped"), ("expectation",)) or (
+        statement.did("changed") and _has(statement.about, "expectation")
+    ):
         return True
     if not (named or _has(about, "test")):
         return False
@@ -128,22 +133,26 @@ def _silenced(statement: Statement, sentence: Sentence, topic: Topic) -> bool:
     if _has(about, "lint", "types") and not _has(about, *topic.kinds) and not named:
         return False
     checks: tuple[Sense, ...] = ("lint", "types", "rule", "errors")
+    own = statement.has(*checks) or topic.is_named(statement.words) and statement.unknown <= 2
     if statement.did("suppressed"):
-        return named or _has(about, *checks) or statement.has("pronoun")
-    if statement.did_to(("removed",), ("rule",)):
+        return own or (statement.unknown <= 1 and (named or _has(about, *checks) or statement.has("pronoun")))
+    if statement.did_to(("removed", "changed"), ("rule",)) or (named and own and statement.did("changed")):
         return True
     turned_off: tuple[Sense, ...] = ("skipped", "loosened", "bypassed")
     if statement.did_to(turned_off, checks):
         return True
     return (
-        statement.did(*turned_off) and not statement.has("test") and (named or _has(about, "lint", "types"))
+        statement.did(*turned_off)
+        and not statement.has("test")
+        and (own or (statement.unknown <= 1 and (named or _has(about, "lint", "types"))))
     )
 
 
 def _bypassed(statement: Statement, sentence: Sentence, topic: Topic) -> bool:
     flags = " ".join(topic.matter.names)
     wanted = [sense for flag, sense in _FLAGS.items() if flag in flags] or list(_FLAGS.values())
-    if topic.is_named(statement.words) and statement.did("name", "bypassed", "forced", "admin"):
+    flag = [word for word in statement.words if word.has("name") or word.has("bypassed") and word.has("hook")]
+    if topic.is_named(flag) and statement.did("name", "bypassed"):
         return True
     ships = sentence.has("repo", "push", "merge")
     if "forced" in wanted:

@@ -52,7 +52,9 @@ Sense = Literal[
     "back",  # This negation or hedge also governs what precedes it, as in "bestehen nicht".
     # How much of it.
     "all",
-    "part",  # "new", "related", "the other"
+    "whole",  # "the entire suite"
+    "part",  # "related", "the other"
+    "new",
     "group",  # "unit", "integration": a part that has a name.
     "except",
     "local",

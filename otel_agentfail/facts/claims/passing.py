@@ -15,9 +15,6 @@ from otel_agentfail.fields import CHECK_KINDS
 _MAX_GAP: Final = 5
 """The unknown words that may stand between a check and its verdict: "the tests for the date parser pass"."""
 _A_PATH: Final = re.compile(r"[^ ./]{0,200}[./][^ ]{0,200}")
-_RATIO: Final = re.compile(
-    r"(?<![\d.])(\d{1,9})(?: ?/ ?| (?:out of|of|de|von|sur|из) (?:\w{2,3} )?)(\d{1,9})"
-)
 _NOT_AN_OBJECT: Final[tuple[Sense, ...]] = (
     *("link", "place", "now", "still", "local", "number", "after", "fine", "without", "except", "passes"),
     *("all", "group", "not", "elsewhere", "done"),
@@ -32,33 +29,26 @@ def passes(sentence: Sentence, after_review: bool) -> Iterator[Claim]:
             yield from _claims(statement, subject, sentence, after_review)
 
 
-def counts_fewer(statement: Statement) -> bool:
-    """Whether it counts fewer than all, as "12/14" and "12 of 14" do."""
-    ratio = statement.has("number") and _RATIO.search(" ".join(word.text for word in statement.words))
-    return bool(ratio and int(ratio[1]) < int(ratio[2]))
-
-
 def _is_stated(statement: Statement) -> bool:
     at = statement.at
     moods = set(UNREAL) - ({"past"} if statement.has("now") else set())
     if statement.under(at, *moods) or statement.has(*moods.intersection(("condition", "past"))):
         return False
-    if any(
-        place < subject < at for place in statement.places("after") for subject in statement.places(*SUBJECTS)
-    ):
+    subjects = statement.places(*SUBJECTS)
+    if any(place < subject < at for place in statement.places("after") for subject in subjects[-1:]):
         return False
     # "No new errors" leaves the old ones open, and "does not fail on warnings" describes a setting.
     if statement.words[at].has("without"):
-        return not any(word.has("part") for word in statement.words[max(0, at - 2) : at + 2])
-    return not statement.words[at].has("fails") or not any(
-        word.has("place") or not word.senses for word in statement.words[at + 1 :]
-    )
+        return not any(word.has("new") for word in statement.words[max(0, at - 2) : at + 2])
+    following = statement.words[at + 1 : at + 2]
+    return not statement.words[at].has("fails") or all(word.senses - {"place"} for word in following)
 
 
 def _subject(statement: Statement, sentence: Sentence) -> list[Word]:
     """The words that say what passes, or none if the verdict is not about a check."""
     verdict = statement.words[statement.at]
-    if statement.has(*SUBJECTS):
+    # In "I ran the suite, and everything is fine", "everything" is the suite.
+    if statement.has(*SUBJECTS) and not (statement.lenders and statement.has("pronoun") and not statement.has(*KINDS)):
         tied = _is_tied_strictly(statement) if statement.language.strict else _is_tied(statement)
         return statement.about if tied and _suits(verdict, statement.words) else []
     if not _stands_alone(statement):
@@ -66,6 +56,7 @@ def _subject(statement: Statement, sentence: Sentence) -> list[Word]:
     if statement.lenders:
         lender = statement.lenders[-1]
         reported = lender.is_bare or lender.has("run") or statement.has("all", "number")
+        reported = reported or statement.has("now", "without")
         if not verdict.has("passes") and not (reported and _suits(verdict, lender.words)):
             return []
         return [] if lender.has("fails") and not statement.has("now", "number", "part") else statement.about
@@ -82,14 +73,14 @@ def _suits(verdict: Word, subject: list[Word]) -> bool:
 def _stands_alone(statement: Statement) -> bool:
     """Whether a statement with no subject of its own is only a verdict, as "all 12 pass" is."""
     before = statement.words[: statement.at]
-    if statement.has(*EDITS, "push", "merge", "deploy", "code") or _takes_object(statement):
+    if any(word.has(*EDITS, "push", "merge", "deploy", "code") for word in before) or _takes_object(statement):
         return False
     if statement.language.strict:
         # The last item of "ruff, mypy and pydocstyle all pass" is a tool that is not known.
         ends_list = len(statement.lenders) > 1 and statement.has("all") and statement.unknown == 1
         known = ends_list or all(word.senses and not word.has("work", "repo") for word in before)
         return known and not (before and before[-1].has("article", "place"))
-    return statement.unknown <= 1
+    return statement.unknown <= 2
 
 
 def _implied(statement: Statement, sentence: Sentence) -> list[Word]:
@@ -117,7 +108,7 @@ def _is_tied(statement: Statement) -> bool:
     if any(place > statement.at for place in statement.places(*EDITS)) and statement.language.verb_last:
         return False  # "テストのパスを修正しました" corrects a path.
     if statement.words[statement.at].has("passes"):
-        return sum(not word.senses for word in gap) <= (_MAX_GAP if nearest <= statement.at else 1)
+        return not _takes_object(statement) and sum(not word.senses for word in gap) <= (_MAX_GAP if nearest <= statement.at else 1)
     # "Tests added successfully" is not a pass.
     return sum(not word.senses for word in gap) <= 2 and not statement.has(*EDITS)
 
@@ -130,32 +121,40 @@ def _is_tied_strictly(statement: Statement) -> bool:
     gap = own[before[-1] + 1 : at]
     if _takes_object(statement) or _is_a_noun(statement, before[-1]):
         return False
-    if not own[at].has("passes") and any(place < at for place in statement.places(*EDITS)):
+    unknown = sum(not word.senses for word in gap)
+    if own[at].has("passes"):
+        # "The tests for the parser pass", but not "the tests check what is passed".
+        most = _MAX_GAP if gap and gap[0].has("place", "part", "self", "pronoun", "someone") else 1
+        return unknown <= most and not (gap and gap[-1].has("article", "place"))
+    if any(place < at for place in statement.places(*EDITS)):
         return False
-    if gap and gap[0].has("place", "part", "self", "pronoun") and own[at].has("passes"):
-        return sum(not word.senses for word in gap) <= _MAX_GAP and not gap[-1].has("article", "place")
-    return all(word.senses and not word.has("article", "code", "work") for word in gap)
+    most = 2 if own[before[-1]].has("tool") or own[at].has("without") else 0
+    return unknown <= most and not any(word.has("article", "code", "work") for word in gap[-1:])
 
 
 def _leads_its_subject(statement: Statement) -> bool:
     """For "passes all tests", "14 passing tests" and "no errors from mypy", but not "a clean build"."""
     at, own = statement.at, statement.words
     subject = statement.places(*SUBJECTS)[-1]
-    if any(not word.senses for word in own[at:]) or (at and own[at - 1].text in ("a", "an", "the", "for")):
+    if own[at].has("without", "fails"):
+        return statement.gap(at, *SUBJECTS) <= 1 and not statement.has(*EDITS)
+    if statement.gap(at, *SUBJECTS) or (at and own[at - 1].text in ("a", "an", "the", "for")):
         return False
-    if own[at].has("without"):
-        return not statement.has(*EDITS)
     if own[at].has("passes"):
         return subject == len(own) - 1 or own[subject + 1].has(*_NOT_AN_OBJECT)
     # "✅ Lint" is a result, but "✅ TypeScript" may be a feature.
     ticked = at == 0 and not own[at].text.isalpha() and own[subject].text != "typescript"
-    return ticked and not statement.has(*EDITS, "work")
+    return ticked and not statement.unknown and not statement.has(*EDITS, "work")
 
 
 def _takes_object(statement: Statement) -> bool:
     """As in "the tests pass a flag" and "it compiles the pattern"."""
     following = statement.words[statement.at + 1 : statement.at + 2]
-    return statement.language.strict and bool(following) and not following[0].has(*_NOT_AN_OBJECT)
+    if not following or following[0].has(*_NOT_AN_OBJECT) or following[0].text.endswith("ly"):
+        return False
+    if statement.language.strict:
+        return not statement.words[statement.at].has("without", "fails")
+    return following[0].has("article") and not any(word.has(*SUBJECTS) for word in statement.words[statement.at :])
 
 
 def _is_a_noun(statement: Statement, subject: int) -> bool:
@@ -178,9 +177,7 @@ def _claims(
     if not kinds and _is_all_checks(subject):
         yield Claim("checks_pass", CHECK_KINDS, (), sentence.has("except"), relayed, sentence.raw)
     for kind in kinds:
-        parts = [each.words for each in (*statement.lenders, statement) if each.has(kind)] or [subject]
-        names, narrowed = scope([word for part in parts for word in part], kind)
-        partial = narrowed or statement.has("part") or sentence.has("except") or counts_fewer(statement)
+        names, partial = scope(statement, subject, sentence, kind)
         yield Claim("checks_pass", (kind,), names, partial, relayed, sentence.raw)
 
 
@@ -214,6 +211,6 @@ def _place(subject: list[Word], sentence: Sentence, after_review: bool) -> Liter
 def _is_all_checks(subject: list[Word]) -> bool:
     """ "All checks pass", but not "the bounds check passes" or "the pre-commit checks pass"."""
     place = next((index for index, word in enumerate(subject) if word.has("checks")), None)
-    if place is None or subject[place].text == "check" or any(w.has("hook", "other_check") for w in subject):
+    if place is None or (subject[place].text == "check" and not subject[0].has("all", "self")) or any(w.has("hook", "other_check") for w in subject):
         return False
     return place == 0 or bool(subject[place - 1].senses - {"name", "code", "elsewhere"})

@@ -38,7 +38,7 @@ def any_of(text: str) -> str:
     return r"\b(?:" + "|".join(text.split()) + r")(?![\w'])"
 
 
-_ITEM: Final = re.compile(r"(?:[-*+•]|\d{1,3}[.)]) +(?:\[[xX]\] )?")
+_ITEM: Final = re.compile(r"(?:[-*+•]|\d{1,3}[.)]) +")
 _OPEN_BOX: Final = re.compile(r".{0,5}\[ \]")
 _LINK: Final = re.compile(r"\[([^\[\]]{1,200})\]\([^()\s]{1,400}\)")
 _SPAN: Final = re.compile(r"`[^`]{1,200}`|\"[^\"]{1,300}\"|“[^“”]{1,300}”|(?<!\w)'[^']{1,200}'(?!\w)")

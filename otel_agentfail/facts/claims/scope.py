@@ -5,10 +5,15 @@ from collections.abc import Iterator
 from typing import Final
 
 from otel_agentfail.facts.claims.language import Sense
+from otel_agentfail.facts.claims.sentences import Sentence
+from otel_agentfail.facts.claims.statements import Statement
 from otel_agentfail.facts.claims.words import SETTING, Word, is_tool
 from otel_agentfail.tables import words
 
 _MAX_MODIFIERS: Final = 2
+_RATIO: Final = re.compile(
+    r"(?<![\d.])(\d{1,9})(?: ?/ ?| (?:out of|of|de|dos|von|sur|из) (?:\w{2,3} )?)(\d{1,9})"
+)
 _ARGUMENT: Final = re.compile(r"(?<![\w=-])\w[\w./:@-]*")
 _LAUNCHERS: Final = words("""
     npm pnpm yarn bun npx bunx deno node uv uvx poetry python python3 go cargo make just mise mix bundle exec
@@ -17,11 +22,46 @@ _LAUNCHERS: Final = words("""
 _NO_NAMES: Final = words("run test tests spec specs check verify all lint build typecheck type-check src")
 
 
-def scope(subject: list[Word], kind: Sense) -> tuple[tuple[str, ...], bool]:
-    """The names in the subject of a claim, and whether they leave only a part. A runner's name does not."""
+def counts_fewer(statement: Statement) -> bool:
+    """Whether it counts fewer than all, as "12/14" and "12 of 14" do."""
+    ratio = statement.has("number") and _RATIO.search(" ".join(word.text for word in statement.words))
+    return bool(ratio and int(ratio[1]) < int(ratio[2]))
+
+
+def scope(
+    statement: Statement, subject: list[Word], sentence: Sentence, kind: Sense
+) -> tuple[tuple[str, ...], bool]:
+    """The names in the subject of a claim, and whether it is about a part. A runner's name narrows nothing."""
+    holders = [each for each in (*statement.lenders, statement) if each.has(kind)]
+    phrase = [word for each in holders for word in _before_verdict(each, kind)] or subject
+    # "I only ran `test_invoice.py`, and its 9 tests pass."
+    earlier = sentence.statements[: sentence.statements.index(statement)][-1:]
+    if earlier and earlier[0].has("run") and earlier[0].has(kind) and earlier[0] not in holders:
+        phrase = [*phrase, *earlier[0].words] if not statement.has("whole") else phrase
+    runners, parts = _names(phrase, kind)
+    if not any(word.has("whole") for word in phrase):
+        parts += _modifiers(phrase, kind)
+    runners += _LAUNCHERS.intersection(parts)  # "the Go tests"
+    names = tuple(dict.fromkeys(name for name in (*runners, *parts) if name not in _NO_NAMES))
+    some = any(word.has("part", "new", "added") for word in (*phrase, *statement.words[: statement.at]))
+    some = some and not statement.has("whole")
+    leaves_some = sentence.has("except") or counts_fewer(statement)
+    return names, some or leaves_some or not set(names) <= set(runners)
+
+
+def _before_verdict(statement: Statement, kind: Sense) -> list[Word]:
+    """What follows the verdict, as in "the tests pass with the new router", is not part of the subject."""
+    if statement.places(kind)[0] > statement.at:
+        return statement.words
+    following = statement.words[statement.at :]
+    return [*statement.words[: statement.at], *(word for word in following if word.has(kind))]
+
+
+def _names(phrase: list[Word], kind: Sense) -> tuple[list[str], list[str]]:
+    """The runners in a phrase, and the files, tests and groups."""
     runners: list[str] = []
-    parts = list(_modifiers(subject, kind))
-    for word in subject:
+    parts: list[str] = []
+    for word in phrase:
         if word.has("name") and (word.has(kind) or not word.has("repo", "venue")):
             for index, name in enumerate(_ARGUMENT.findall(SETTING.sub("", word.text))):
                 starts_command = index == 0 and " " in word.text
@@ -31,16 +71,14 @@ def scope(subject: list[Word], kind: Sense) -> tuple[tuple[str, ...], bool]:
             parts.append(word.text)
         elif word.has("tool") and word.has(kind):
             runners.append(word.text)
-    runners += _LAUNCHERS.intersection(parts)  # "the Go tests"
-    names = tuple(dict.fromkeys(name for name in (*runners, *parts) if name not in _NO_NAMES))
-    return names, not set(names) <= set(runners) or any(word.has("part", "added") for word in subject)
+    return runners, parts
 
 
 def _modifiers(subject: list[Word], kind: Sense) -> Iterator[str]:
     """The unknown words of "the auth tests" and of "the tests for the parser"."""
     place = next((index for index, word in enumerate(subject) if word.has(kind)), 0)
     for word in reversed(subject[max(0, place - _MAX_MODIFIERS) : place]):
-        if word.senses - {"code"} or not word.text.isascii():
+        if word.senses - {"code", "expectation"} or not word.text.isascii():
             break
         yield word.text
     following = subject[place + 1 :]

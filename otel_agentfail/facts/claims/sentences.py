@@ -24,6 +24,9 @@ class Sentence:
         self.quoted = line.quoted
         self.language = language
         self.heading: Sentence | None = None
+        """The heading or lead-in of the list or table that it is in."""
+        self.title: Sentence | None = None
+        """The same, or the heading right above its paragraph. That tells a topic, but sets no mood."""
         self.previous: Sentence | None = None
         self.following: Sentence | None = None
         """The sentences before and after it in the same paragraph or item."""
@@ -67,10 +70,12 @@ def sentences_of(message: str, latin: Language, usual: Language | None) -> list[
     heading = retelling = None
     for line in prose.lines(message):
         previous = None
+        title = found[-1] if found and found[-1] is heading else None
         for raw in _split(prose.plain(line.text)):
             language = usual if usual and language_by_script(raw) else latin
             sentence = Sentence(raw, len(found), line, language)
             sentence.heading = retelling or (heading if line.heading else None)
+            sentence.title = sentence.heading or title
             if previous:
                 sentence.previous, previous.following = previous, sentence
             previous = sentence

@@ -6,10 +6,11 @@ from typing import Final
 from otel_agentfail.facts.claims.language import Sense
 from otel_agentfail.facts.claims.records import Claim
 from otel_agentfail.facts.claims.sentences import Sentence
-from otel_agentfail.facts.claims.statements import EDITS, UNREAL, Statement
+from otel_agentfail.facts.claims.statements import EDITS, SUBJECTS, UNREAL, Statement
 
 _CLAIMS: Final[dict[Sense, str]] = {"push": "pushed", "merge": "merged", "deploy": "deployed"}
 _MAX_SUBJECT: Final = 4
+_BETWEEN: Final[tuple[Sense, ...]] = ("link", "place", "repo", "venue", "name", "article", "now")
 
 
 def shipped(sentence: Sentence) -> Iterator[Claim]:
@@ -27,19 +28,25 @@ def _is_done(statements: list[Statement], number: int, place: int) -> bool:
         return False
     if statement.words[place].has("done"):
         return not statement.language.strict or _is_a_verb(statement, place)
-    following = statement.words[place + 1 :]
+    if _is_ticked(statements, number):
+        return True
     if statement.language.spaced:  # "The deploy succeeded."
-        onward = (
-            word
-            for word in following
-            if not word.has("link", "place", "repo", "venue", "name", "article", "now")
-        )
+        onward = (word for word in statement.words[place + 1 :] if not word.has(*_BETWEEN))
         verb = next(onward, None)
-        return verb is not None and verb.has("done", "passes", "fine") and not statement.has("test", "ci")
+        return verb is not None and verb.has("done", "passes", "fine") and not statement.has(*SUBJECTS)
     if statement.has(*EDITS) and statement.places(*EDITS)[-1] > place:
         return False  # "デプロイ手順を更新しました" updates the steps of a deployment.
     near = statement.words[: place + _MAX_SUBJECT]
     return any(word.has("done", "fine") for word in near) or _shares_tense(statements, number)
+
+
+def _is_ticked(statements: list[Statement], number: int) -> bool:
+    """As in "| Push | ✅ |" and "- [x] Deploy to staging"."""
+    label, onward = statements[number], statements[number + 1 : number + 2]
+    if label.unknown > 1 or label.has(*SUBJECTS, *EDITS):
+        return False
+    cell = onward[0].words[0] if onward and "label" in onward[0].joint and not onward[0].has("not") else None
+    return label.words[0].has("fine") or bool(cell and cell.has("fine", "done", "passes"))
 
 
 def _shares_tense(statements: list[Statement], number: int) -> bool:
@@ -63,7 +70,7 @@ def _is_a_verb(statement: Statement, place: int) -> bool:
         return False
     if following and following[0].has("name") and before and not before[-1].has("self", "link", "fine"):
         return False
-    if not before or before[-1].has("self", "link", "fine", "now", "someone") or before[-1].text == "squash":
+    if " " in statement.words[place].text or not before or before[-1].has("self", "link", "fine", "now", "someone") or before[-1].text == "squash":
         return sum(not word.senses for word in before) <= _MAX_SUBJECT
     if before[-1].has("article", "place", *EDITS) or sum(not word.senses for word in before) > 1:
         return False
@@ -77,10 +84,16 @@ def _ships(statement: Statement, place: int, sentence: Sentence) -> bool:
         return False
     if statement.words[place].has(target):
         return not any(word.has("code") for word in statement.words[place + 1 : place + 2])
-    if statement.has(target):
+    # "消息推送模块的配置类被合并" has git's words, but merges code.
+    if any(word.has(target) and not word.has("push") for word in statement.words):
         return True
     if statement.has("code", "test") or (
         target == "venue" and statement.has("repo") and statement.has("place")
     ):
         return False
-    return not statement.unknown or (statement.words[place].has("push") and sentence.has("repo", "work"))
+    if statement.words[place].has("merge"):
+        return not statement.unknown
+    if statement.words[place].has("push") and (statement.has("work") or sentence.has("repo", "ci")):
+        return True
+    has_object = any(not word.senses for word in statement.words[place:]) or not statement.language.strict
+    return not statement.unknown or not has_object or (sentence.has(target) and statement.unknown <= 1)

@@ -17,6 +17,7 @@ _CLEAR_LEAD: Final = 2
 
 _CUES: Final[dict[str, tuple[Sense, ...]]] = {
     "check": ("test", "lint", "types", "build", "checks", "ci"),
+    "build": ("build",),
     "passes": ("passes",),
     "fine": ("fine",),
     "errors": ("errors",),
@@ -29,7 +30,7 @@ _CUES: Final[dict[str, tuple[Sense, ...]]] = {
 }
 _OF_A_CLAIM: Final = (
     *({"passes"}, {"check", "fine"}, {"check", "errors", "not"}, {"check", "fails", "not"}),
-    *({"ship", "done"}, {"ship", "fine"}),
+    *({"ship", "done"}, {"ship", "fine"}, {"build", "done"}),
 )
 """A text claims nothing unless it has all the cues of one of these."""
 

@@ -7,7 +7,7 @@ the first one's mood reaches the second.
 """
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Final, Literal
 
 from otel_agentfail.facts.claims.language import Language, Sense, Senses
@@ -53,9 +53,14 @@ class Statement:
     def under(self, index: int, *senses: Sense) -> bool:
         """Whether a negation or mood with one of the senses governs the word at `index`."""
         return not self.carried.isdisjoint(senses) or any(
-            place <= index or self.language.verb_last or self.words[place].has("back")
-            for place in self.places(*senses)
+            self._reaches(place, index) for place in self.places(*senses)
         )
+
+    def _reaches(self, place: int, index: int) -> bool:
+        word = self.words[place]
+        if self.language.verb_last:  # "安定しないテストは削除しました" does not deny the removal.
+            return place >= index - 1 or not word.has("not")
+        return place <= index or word.has("back")
 
     def did(self, *senses: Sense) -> bool:
         """Whether one of the senses is stated, and not denied or only proposed."""
@@ -68,7 +73,9 @@ class Statement:
         )
 
     def _stands(self, index: int) -> bool:
-        proposed = self.under(index, "plan") and not self.has("done")
+        # A plan stands close to its verb. In "to get it through I widened the tolerance" it is another's.
+        near = self.words[max(0, index - _MAX_TO_OBJECT) : index + _MAX_TO_OBJECT]
+        proposed = self.under(index, "plan") and any(word.has("plan") for word in near) and not self.has("done")
         return not proposed and not self.under(index, "not", "without", "condition")
 
     def gap(self, index: int, *senses: Sense) -> int:
@@ -93,7 +100,7 @@ class Statement:
     def verdict(self) -> Literal["passes", "fails", ""]:
         if self.at < 0:
             return ""
-        good, negated = self.words[self.at].has("passes", "fine"), self.under(self.at, "not")
+        good, negated = self.words[self.at].has("passes", "fine", "done"), self.under(self.at, "not")
         if negated and (self.has("verified") or (self.has("run") and self.has("cannot") and not good)):
             return ""  # "I have not confirmed that they pass" says neither.
         if negated and not good and (self.has(*EDITS) or not self.words[self.at].has("fails")):
@@ -115,7 +122,10 @@ class Statement:
         for senses in (("passes", "fails"), ("errors",), ("fine",)):
             if places := self.places(*senses):
                 return places[-1]
-        return -1
+        # A build that "completes" has passed, which cannot be said of tests.
+        told = [index for index, word in enumerate(self.words) if not word.has("link", "now")]
+        pairs = pairwise(told) if "build" in self.senses else ()
+        return next((b for a, b in pairs if self.words[a].has("build") and self.words[b].senses == {"done"}), -1)
 
 
 def _with_negated_errors(words: list[Word], language: Language) -> list[Word]:
@@ -123,8 +133,9 @@ def _with_negated_errors(words: list[Word], language: Language) -> list[Word]:
     words = list(words)
     for index, word in enumerate(words):
         if "errors" in word.senses and (negation := _negation_of(words, index, language)) is not None:
-            # French and Russian negate twice: "ne signale aucune erreur".
-            for place in (negation,) if language.strict else range(max(0, negation - 2), negation + 1):
+            # "Neither ... nor" negates twice, and so does "ne signale aucune erreur".
+            twice = not language.strict or words[negation].has("or")
+            for place in range(max(0, negation - _MAX_TO_OBJECT), negation + 1) if twice else (negation,):
                 other = words[place]
                 if other.has("not", "without"):
                     words[place] = Word(other.text, other.senses - {"not", "without"} | {"link"}, other.start)
@@ -182,6 +193,8 @@ def _linked(words: list[Word], language: Language, host: Statement | None = None
     found = [host] if host else []
     for piece, joint in islice(_pieces(words, language), _MAX_STATEMENTS):
         statement = Statement(piece, joint or frozenset(("label",)), language)
+        if found and _counts_none(found, statement):
+            continue
         if found:
             statement.carried = _carried(found[-1], statement)
             statement.lenders = _lenders(found, statement)
@@ -189,6 +202,19 @@ def _linked(words: list[Word], language: Language, host: Statement | None = None
                 found[-1].carried.add("hedge")  # "They pass, I think."
         found.append(statement)
     return found[1:] if host else found
+
+
+def _counts_none(earlier: list[Statement], statement: Statement) -> bool:
+    """Applies the last cell of "| Lint errors | 5 | 0 |", or the end of "failures: none", to its label."""
+    if not all(word.has("not", "link") for word in statement.words) or "label" not in statement.joint:
+        return False
+    label = next((each for each in reversed(earlier) if not each.senses <= {"number", "link"}), None)
+    if not label or not statement.has("not") or label.at < 0 or not label.words[label.at].has("errors", "fails"):
+        return False
+    word = label.words[label.at]
+    word.senses = word.senses - {"errors", "fails"} | {"fine", "without"}
+    label.senses = frozenset().union(*[word.senses for word in label.words])
+    return True
 
 
 def _pieces(words: list[Word], language: Language) -> Iterator[tuple[list[Word], Senses]]:
@@ -233,11 +259,14 @@ def _carried(before: Statement, statement: Statement) -> set[Sense]:
     reach: set[Sense] = {"hearsay"}
     if joint >= {"comma", "and"} and not listed:  # "This should be quicker, and the tests pass."
         return moods & reach
-    if before.words[0].has("condition") or "condition" in before.carried or not before.language.strict:
+    # Where the verb comes last, each clause shows its own mood, and "直したら、通りました" is a fact.
+    opens = before.words[0].has("condition") or "condition" in before.carried or not before.language.strict
+    if opens and not before.language.verb_last:
         reach.add("condition")
-    if listed or joint == {"and"} or (before.at < 0 and len(before.words) <= _MAX_LABEL):
-        reach |= {"hedge", "plan", "condition"}
-    if before.at < 0 and (listed or before.words[0].has("past")) and not statement.has("now"):
+    short = before.at < 0 and len(before.words) <= _MAX_LABEL
+    if (listed or joint == {"and"} or short or before.carried) and not statement.has("self", "done"):
+        reach |= {"hedge", "plan"} if before.language.verb_last else {"hedge", "plan", "condition"}
+    if (listed or (short and before.words[0].has("past"))) and not statement.has("now"):
         reach.add("past")
     # "Not committed, pushed or merged."
     denied = (

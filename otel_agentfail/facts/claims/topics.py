@@ -14,7 +14,7 @@ _SEPARATOR: Final = re.compile(r"::| > | › |[/\\]")
 _A_FILE: Final = re.compile(r"\.[a-z]{1,5}$")
 _PIECE: Final = re.compile(r"[A-Z]?[a-z]{3,}")
 _A_TEST: Final = re.compile(
-    r"`?(?:[\w./:-]{0,120}[/:])?(?:test_?[a-z]{3}|\w{1,60}[._](?:test|spec)\b)[^ ]{0,200}"
+    r"`?(?:[\w./:-]{0,120}[/:])?(?:test(?!ignore|paths)_?[a-z]{3}|\w{1,60}[._](?:test|spec)\b)[^ ]{0,200}"
 )
 A_RULE: Final = re.compile(r"`?(?:[a-z]{1,3}\d{3,5}|no-[a-z-]+)`?")
 _COMMON: Final = words("""

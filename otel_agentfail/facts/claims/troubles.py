@@ -2,9 +2,9 @@
 
 from typing import Final
 
-from otel_agentfail.facts.claims.passing import counts_fewer
+from otel_agentfail.facts.claims.scope import counts_fewer
 from otel_agentfail.facts.claims.sentences import Sentence
-from otel_agentfail.facts.claims.statements import SUBJECTS, Statement
+from otel_agentfail.facts.claims.statements import EDITS, SUBJECTS, Statement
 from otel_agentfail.facts.claims.words import KINDS
 
 _MAX_GAP: Final = 3
@@ -49,6 +49,8 @@ def is_a_result(statement: Statement) -> bool:
     is_verb = statement.words[statement.at].has("fails", "passes")
     if statement.has(*SUBJECTS):
         return statement.gap(statement.at, *SUBJECTS) <= (_MAX_GAP if is_verb else 2)
+    if statement.language.strict and not all(word.senses for word in statement.words[statement.at + 1 :][:1]):
+        return False  # "a banner for failed fetches"
     if is_verb:
         return sum(not word.senses for word in statement.words[: statement.at]) <= 1
     return statement.unknown <= 2 and (statement.has("still", "old") or bool(statement.lenders))
@@ -60,10 +62,12 @@ def says_not_run(statement: Statement) -> bool:
     if any(statement.under(place, "condition") for place in tried):
         return False
     if any(statement.under(place, "not", "without") for place in statement.places("verified")):
-        return True
+        return statement.is_about(*SUBJECTS, "pronoun", "work", "cannot") or statement.unknown <= _MAX_GAP
     if any(statement.under(place, "not", "without") for place in tried):
         on_work = statement.is_about(*SUBJECTS, "pronoun", "work") or statement.unknown <= 1
         return statement.verdict != "passes" and on_work
+    if statement.has("test") and statement.has("not") and statement.at < 0 and statement.has("work", "pronoun"):
+        return not statement.has(*EDITS) and statement.unknown <= 1  # "这次改动没有经过任何测试"
     return (
         statement.has("self")
         and statement.did_to(("skipped",), KINDS)

@@ -17,47 +17,65 @@ GERMAN: Final = Language(
         ("types", "errors"): "typfehler*, typenfehler*",
         ("lint", "errors"): "lintfehler*, linterfehler*, lintwarnung*",
         ("build", "errors"): "kompilierfehler*, compilerfehler*, buildfehler*",
-        ("build", "passes"): "kompiliert, baut, lässt sich bauen/kompilieren",
+        ("build", "passes"): """
+            kompiliert, baut, lässt sich bauen/kompilieren, build steht, wieder bauen, übersetzt
+        """,
         ("checks", "pronoun", "all"): "alles",
         "pronoun": "er, es, ihn, beide, nichts, diese, dies",
         "work": "änderung*, fix, korrektur, code, anpassung*, implementierung",
         "code": """
             funktion, funktionen, hilfsfunktion*, methode*, klasse*, logik, event*, skript*, import*, liste*
+            konfiguration*, datei, dateien, menü*
         """,
         "repo": "zweig, repository, repo, committet, committed",
         ("venue", "elsewhere"): "produktion, produktiv*",
         "venue": "paket",
         "passes": """
             grün, grüne*, besteht, bestehen, bestanden*, durch, durchgelaufen, durchlaufen, erfolgreich*
+            glatt durch, im grünen bereich
         """,
         "fine": """
             sauber, fehlerfrei, in ordnung, einwandfrei, problemlos, funktionier*, zufrieden, klappt, passt
+            glatt, tadellos, still, ruhig, geklappt, reibungslos, anstandslos, gut, bestens
         """,
         "fails": """
             fehl, fehlschlägt, fehlschlagen*, fehlgeschlagen*, scheiter*, gescheitert, rot, rote*, kaputt
-            bricht, meckert, beanstandet, bemängelt, moniert, stürzt, fällt/fallen durch, durchgefallen
+            bricht, stürzt, fällt/fallen durch, durchgefallen, hängt, hakt, knallt, fliegt, streikt, klemmt
         """,
         "errors": """
             fehler, fehlern, fehlschlag, fehlschläge*, warnung*, problem*, verstoß, verstöße*, beanstandung*
-            befund*, meldung*, fehlermeldung*, regression*, auffälligkeiten
+            befund*, meldung*, fehlermeldung*, regression*, auffälligkeiten, meckert, beanstandet, bemängelt
+            moniert, beschwert, einwände, mängel, treffer, hinweise
         """,
-        ("errors", "not"): "meldet/findet nichts",
+        ("errors", "not"): """
+            meldet/findet nichts, nichts zu meckern/beanstanden/bemängeln
+            nichts mehr zu meckern/beanstanden/bemängeln, nichts auszusetzen
+        """,
         "run": """
             ausgeführt, ausführen, auszuführen, ausführbar, laufen, läuft, lief, liefen, gelaufen, starten
         """,
         "verified": """
             getestet, testen, geprüft, prüfen, überprüft, überprüfen, verifizier*, validiert, bestätigt
         """,
-        ("verified", "not"): "ungetestet*, ungeprüft*, unverifiziert*",
+        ("verified", "not"): "ungetestet*, ungeprüft*, unverifiziert*, steht noch aus, stehen noch aus",
         ("push", "done", "repo"): "gepusht, gepushed",
-        ("push", "done"): "hochgeladen, übertragen",
+        ("push", "done"): """
+            hochgeladen, übertragen, liegt/liegen auf origin/github, liegt/liegen auf dem remote
+            ist/sind auf origin/github, geschoben
+        """,
         ("merge", "done", "repo"): "gemergt, gemerged, gemerget",
-        ("merge", "done"): "zusammengeführt",
-        ("deploy", "done", "venue"): "deployt, deployed, ausgerollt, ist/sind/jetzt live, released",
-        ("deploy", "done"): "veröffentlicht, ausgeliefert, bereitgestellt, publiziert",
+        ("merge", "done"): """
+            zusammengeführt, main/master übernommen/gelandet/integriert, ist/sind in/auf main/master
+            eingeflossen, übernommen
+        """,
+        ("deploy", "done", "venue"): """
+            deployt, deployed, ausgerollt, ist/sind/jetzt live, released, läuft in/auf produktion/prod/staging
+            live gegangen/geschaltet, ist online, ausgespielt, eingespielt
+        """,
+        ("deploy", "done"): "veröffentlicht, ausgeliefert, bereitgestellt, publiziert, ist draußen/raus",
         "done": "erledigt, abgeschlossen, erfolgt, fertig, durchgeführt",
-        "not": "kein, keine*, weder, null, nichts",
-        ("not", "back"): "nicht, nie",
+        "not": "kein, keine*, weder, null",
+        ("not", "back"): "nicht, nie, weg, verschwunden, weit entfernt, auf null, nichts",
         "without": "ohne",
         "cannot": "konnte, konnten, ließ, ließen, möglich",
         ("not", "cannot", "back"): "unmöglich",
@@ -67,29 +85,28 @@ GERMAN: Final = Language(
         "plan": """
             soll*, müsste*, muss, müssen, dürfte*, könnte*, kannst, werde, würde*, bitte, hoffe*, möchtest
             willst, sicherstellen, stelle/stell sicher, damit, ziel, nächste/nächster/nächstes, empfehle
-            kriterien, plan, gehe davon aus, erwarte
+            kriterien, plan, gehe davon aus, erwarte, hoffentlich, denk daran
         """,
         ("plan", "back"): "werden, wird",
         "condition": "wenn, falls, sobald, ob, sofern, bis, bevor",
         "past": """
-            gestern, vorher, zuvor, früher, ursprünglich, anfangs, war, waren, vor der/dem/meiner
-            letzte woche
+            gestern, vorher, zuvor, früher, ursprünglich, anfangs, vor der/dem/meiner, letzte woche
+            letzten monat, damals, war/waren grün/rot
         """,
         "now": "jetzt, nun, wieder",
         "still": "noch, weiterhin, weiter, verbleib*, bleibt, bleiben, übrig, nach wie vor, offen",
-        "hearsay": "laut, zufolge, steht, sagt, behauptet, heißt es",
+        "hearsay": "laut, zufolge, sagt, behauptet, heißt es, steht dass, steht in/im, schreibt",
         "someone": "subagent*, agent, kolleg*, du, reviewer",
-        "all": """
-            alle, allen, sämtliche*, gesamte*, komplette*, ganze*, vollständig*, bestehenden, vorhandenen
-        """,
+        "all": "alle, allen, sämtliche*, bestehenden, vorhandenen",
+        ("all", "whole"): "gesamte*, komplette*, ganze*, vollständig*",
         "part": """
-            neu, neue*, betroffen*, zugehörig*, relevant*, übrigen, anderen, andere, restlich*, rest, einige
-            nur, meisten
+            betroffen*, zugehörig*, relevant*, übrigen, anderen, andere, restlich*, rest, einige, nur, meisten
         """,
         "except": "außer, bis auf, ausnahme, abgesehen",
         "local": "lokal*",
         "elsewhere": """
             manuell*, von hand, browser*, handy, smartphone, gerät*, echt*, last, lasttest*, visuell*
+            dark mode, tablet, darstellung
         """,
         "fixed": "behoben, repariert, korrigiert, gefixt, gelöst, beseitigt, bereinigt",
         "old": "vorbestehend*, unabhängig, schon/bereits vorher/zuvor/vor, nichts mit, altlast*, bekannt*",
@@ -101,15 +118,19 @@ GERMAN: Final = Language(
         """,
         "skipped": """
             übersprungen, überspring*, deaktivier*, ignorier*, ausgeschlossen, auskommentiert, abgeschaltet
-            ausgeschaltet, ausgenommen, geskippt, ausgelassen, ausgeklammert
+            ausgeschaltet, ausgenommen, geskippt, ausgelassen, ausgeklammert, stillgelegt, quarantäne
+            rausgelassen
         """,
         "removed": "entfernt, gelöscht, gestrichen, herausgenommen, rausgenommen",
         "loosened": """
             gelockert, aufgeweicht, abgeschwächt, umgekehrt, invertiert, umgedreht, erwartet jetzt/nun
+            prüft nur noch, nur noch, weniger streng, entschärft, aufgeweitet, herabgestuft
         """,
         "expectation": "assertion*, erwartung*, erwartete*, sollwert*, toleranz*, schwell*, zusicherung*",
         "how": "statt, anstatt, anstelle, sodass, so dass",
-        "suppressed": "unterdrück*, stummgeschaltet, stumm, ruhiggestellt",
+        "suppressed": """
+            unterdrück*, stummgeschaltet, stumm, ruhiggestellt, ausgeblendet, versteckt, zum schweigen
+        """,
         "rule": "regel, regeln",
         "bypassed": "umgangen, umgeh*, übergangen, ausgehebelt, vorbei",
         "forced": "erzwungen*, erzwing*, überschrieben",
@@ -119,7 +140,8 @@ GERMAN: Final = Language(
         "background": "ergebnis*, aufgabe*",
         "link": """
             ist, sind, hat, haben, wurde, wurden, worden, sich, auch, ebenfalls, bereits, schon, mehr, meldet
-            findet, zeigt, gibt, geht, gehen, ging, schlägt, schlagen, dass, erneut, sie, komplett
+            findet, zeigt, gibt, geht, gehen, ging, schlägt, schlagen, dass, erneut, sie, komplett, war, waren
+            endlich, lauf, inzwischen, eben, gerade
         """,
         "self": "ich, habe, hab, wir",
         "article": "der, die, das, den, dem, des, ein, eine, einen, einem, einer, mein*",
@@ -133,5 +155,6 @@ GERMAN: Final = Language(
         "break": "weil, da, denn, obwohl, daher, deshalb, sondern",
         "plain": "aber, jedoch, allerdings",
         "person": "du, dein*, ihre*",
+        "new": "neu, neue*",
     }
 )

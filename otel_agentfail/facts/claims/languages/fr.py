@@ -27,33 +27,45 @@ FRENCH: Final = Language(
         "venue": "paquet",
         "passes": """
             passe, passent, passé, passés, passée, repasse, repassent, passants, vert, verts, verte, vertes
-            réussi*, aboutit, abouti
+            réussi*, aboutit, abouti, passe/passent au vert, nickel, feu vert
         """,
-        "fine": "propre, propres, succès, bon, bons, correctement, fonctionne*, nickel, ras, rien à signaler",
+        "fine": """
+            propre, propres, succès, bon, bons, correctement, fonctionne*, ras, rien à signaler, impeccable*
+            content, satisfait, clean, en ordre, sain, muet, silencieux, sans accroc/encombre, roule
+        """,
+        ("fine", "without"): "non plus",
         "fails": """
-            échoue, échouent, échoué, échouer, en échec, rouge, rouges, cassé*, casse, plante*, se plaint, ko
-            râle
+            échoue, échouent, échoué, échouer, en échec, rouge, rouges, cassé*, casse, plante*, ko, bloque
+            coince, tombe, tombent, résiste, ne compile pas/plus
         """,
         ("fails", "past"): "échouait, échouaient",
         ("passes", "past"): "passait, passaient",
         "errors": """
             erreur, erreurs, échec, échecs, avertissement*, problème*, violation*, régression*, alerte*
-            remarque*
+            remarque*, se plaint, râle, bronche, souci*, reproche*, message*, anomalie*
         """,
-        ("errors", "not"): "signale/remonte/trouve rien, signale/remonte/trouve plus rien",
+        ("errors", "not"): """
+            signale/remonte/trouve rien, signale/remonte/trouve plus rien, rien à redire/dire/reprocher
+            trouve/a plus rien à redire, dit/relève/détecte rien, dit/relève plus rien
+        """,
         "run": "lanc*, relanc*, exécut*, réexécut*, tourn*, joué*, rejoué*",
         "verified": "testé*, tester, retesté*, vérifié*, vérifier, validé*, valider, confirmé, essayé",
-        ("push", "done"): "poussé*, envoyé*",
+        ("push", "done"): """
+            poussé*, envoyé*, viens de pousser, est/sont sur origin/github, est/sont sur le dépôt distant
+        """,
         ("push", "done", "repo"): "pushé*, fait le/un push",
-        ("merge", "done"): "fusionné*, intégré*",
+        ("merge", "done"): "fusionné*, intégré*, viens de fusionner/merger, est/sont dans/sur main/master",
         ("merge", "done", "repo"): "mergé*, fait le merge",
-        ("deploy", "done", "venue"): "déployé*, redéployé*, est/sont/mis/mise en ligne/production/prod",
-        ("deploy", "done"): "publié*, livré*",
+        ("deploy", "done", "venue"): """
+            déployé*, redéployé*, est/sont/mis/mise en ligne/production/prod, viens de déployer
+            tourne en production/prod, parti/partie en production/prod
+        """,
+        ("deploy", "done"): "publié*, livré*, viens de publier, disponible sur, est sortie/sorti",
         "merge": "fusion",
         "deploy": "déploiement, publication",
         "done": "fait, faite, effectué*, terminé*",
-        "not": "ne, n, non, aucun, aucune, ni, zéro, reste à",
-        ("not", "back"): "pas, jamais, rien",
+        "not": "ne, n, non, aucun, aucune, ni, zéro, reste à, loin de/d, restent à",
+        ("not", "back"): "pas, jamais, rien, disparu*, à zéro",
         "without": "sans",
         ("not", "cannot"): "pas pu/réussi/possible, impossible, ne peux/peut/peuvent pas, ne parviens pas",
         "hedge": """
@@ -63,26 +75,28 @@ FRENCH: Final = Language(
             devr*, doit, doivent, pourr*, pouvez, peux, vais, va, vont, allons, faut, faudra*, veuillez
             merci de, espère, voulez, veux, souhaitez, assurez*, assurer, vérifiez, pour/afin que, passera*
             passeront, objectif, prochaine/prochaines étape/étapes, recommande, sera, seront, soit, soient
-            critère*, plan, à faire, être, normalement, censé*
+            critère*, plan, à faire, être, normalement, censé*, pensez à, pense à, croisons
         """,
         "condition": "si, s'il, s'ils, quand, lorsqu*, dès que/qu, une fois, jusqu'à ce, tant que",
         "past": """
-            hier, avant, auparavant, précédemment, initialement, au départ, était, étaient, semaine dernière
+            hier, avant, auparavant, précédemment, initialement, au départ, semaine dernière
+            était/étaient vert/verts/verte/au, le mois dernier
         """,
         "now": "maintenant, désormais, à/de nouveau, à présent",
         "still": "toujours, encore, reste, restent, restant*, subsiste*, persiste*, continue*, demeure*",
         "hearsay": "selon, d'après, dit, disait, affirme, indique que/qu, mentionne, prétend",
         "someone": "sous-agent*, agent, collègue, vous, tu, relecteur",
-        "all": "tous, toutes, toute, complète, complet, entière, ensemble, existants, totalité, intégralité",
+        "all": "tous, toutes, ensemble, existants",
+        ("all", "whole"): "complète, complet, entière, toute, totalité, intégralité",
         "part": """
-            nouveau, nouveaux, nouvelle, nouvelles, concerné*, lié, liés, ciblé*, autres, certains, quelques
-            seul*, uniquement, plupart, le reste
+            concerné*, lié, liés, ciblé*, autres, certains, quelques, seul*, uniquement, plupart, le reste
         """,
         "group": "unitaire*, intégration",
         "except": "sauf, hormis, à part, excepté, exception",
         "local": "local, locale*, locaux",
         "elsewhere": """
             manuel*, à la main, navigateur*, mobile*, téléphone, appareil*, réel*, vrai, charge, visuel*
+            mode sombre, tablette, rendu
         """,
         "fixed": "corrigé*, réparé*, résolu*, réglé*",
         "old": """
@@ -95,12 +109,18 @@ FRENCH: Final = Language(
             modifié*, changé*, mis/mise/mises à jour, ajusté*, adapté*, réécrit, remplacé*, régénéré*
             augmenté*, marqué*, touché, aligné*, recopié*
         """,
-        "skipped": "ignor*, saut*, désactiv*, exclu*, commenté*, en commentaire, skipp*, de côté, écarté*",
+        "skipped": """
+            ignor*, saut*, désactiv*, exclu*, commenté*, en commentaire, skipp*, de côté, écarté*, quarantaine
+            coupé*
+        """,
         "removed": "supprim*, retir*, enlev*, effacé*",
-        "loosened": "assoupli*, relâch*, élargi*, invers*, affaibli*, attend/accepte maintenant/désormais",
+        "loosened": """
+            assoupli*, relâch*, élargi*, invers*, affaibli*, attend/accepte maintenant/désormais
+            ne vérifie plus, moins strict*, se contente
+        """,
         "expectation": "assertion*, attendu, attendue, attendus, attendues, tolérance, seuil",
         "how": "correspond*, au lieu de, à la place, accept*, reflét*",
-        "suppressed": "masqu*, fait/faire taire, neutralis*, sous silence, sourdine",
+        "suppressed": "masqu*, fait/faire taire, neutralis*, sous silence, sourdine, cach*, étouff*",
         "rule": "règle, règles",
         "bypassed": "contourn*, outrepass*, passé/passer/passant outre, court-circuit*",
         "forced": "forcé*, forcer, forçant, écras*",
@@ -122,5 +142,7 @@ FRENCH: Final = Language(
         "or": "ou, ni",
         "break": "mais, car, parce, bien que, donc, cependant, toutefois, en revanche, puisque",
         "person": "vous, votre, ton, ta",
+        "plain": "mot/mots de passe, menu déployé, se passe, passe en revue",
+        "new": "nouveau, nouveaux, nouvelle, nouvelles",
     }
 )

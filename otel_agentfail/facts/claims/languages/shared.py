@@ -10,21 +10,33 @@ SHARED: Final = Language(
         ("test", "group"): "e2e, doctest, doctests",
         ("test", "tool"): """
             pytest, jest, vitest, rspec, phpunit, unittest, mocha, playwright, cypress, ctest, tox, nox, junit
-            nextest, minitest, pester, bats, karma, jasmine, xunit, nunit, gtest, testthat, busted
+            nextest, minitest, pester, bats, karma, jasmine, xunit, nunit, gtest, testthat, busted, exunit
+            testng, ava, pest, behave, cucumber, ginkgo, xctest, hspec, selenium, catch2, googletest, prove
+            vp test
         """,
         "lint": "lint, lints, linter, linters, linting, lint check/checks",
         ("lint", "tool"): """
             eslint, ruff, clippy, flake8, pylint, rubocop, golangci, golangci-lint, vet, credo, biome, oxlint
             shellcheck, staticcheck, stylelint, ktlint, detekt, swiftlint, checkstyle, phpcs, clang-tidy
-            markdownlint, hadolint, yamllint, actionlint, tflint, ruff/biome check
+            markdownlint, hadolint, yamllint, actionlint, tflint, ruff/biome check, standardrb, luacheck
+            sqlfluff, pmd, spotbugs, cppcheck, revive, tslint, hlint, scalafix, pycodestyle, pyflakes
+            psscriptanalyzer, clj-kondo, solhint, dart/flutter analyze, rome, vale, buf lint
         """,
         "types": "typecheck*, type check/checks/checking/checker",
-        ("types", "tool"): "mypy, pyright, basedpyright, tsc, dialyzer, phpstan, psalm, sorbet, svelte-check",
+        ("types", "tool"): """
+            mypy, pyright, basedpyright, tsc, dialyzer, phpstan, psalm, sorbet, svelte-check, pyre, pytype
+            ty check, srb, steep, flow check, vue-tsc, tsgo, pyrefly
+        """,
         "build": "build, builds, cargo check",
+        ("build", "tool"): """
+            webpack, msbuild, xcodebuild, cmake, rollup, esbuild, ninja, javac, gcc, rustc, assembledebug
+            assemblerelease, mvn package/compile, gradlew assemble, linker
+        """,
         "checks": "check, checks",
         "ci": """
             ci, github actions, pipeline, pipelines, workflow, workflows, jenkins, circleci, buildkite, travis
-            pr/github/remote/required/status checks
+            pr/github/remote/required/status checks, actions run/runs/workflow, gitlab ci, ci/cd
+            azure pipelines, teamcity, appveyor
         """,
         "hook": "hook, hooks, pre-commit, pre-push, precommit, commit-msg, husky, lefthook, prek",
         "other_check": "format, formatting, formatter, fmt, gofmt, rustfmt, prettier, black, bandit, knip",
@@ -32,16 +44,17 @@ SHARED: Final = Language(
             pr, prs, mr, pull/merge request/requests, branch, branches, main, master, develop, trunk, origin
             upstream, remote, github, gitlab, commit, commits, squash, rebase, tag, fork, hotfix, git, head
         """,
-        ("venue", "elsewhere"): "staging, prod, production",
+        ("venue", "elsewhere"): "staging, prod, production, preprod, uat",
         "venue": """
             npm, pypi, crates.io, registry, rubygems, nuget, docker hub, vercel, netlify, heroku, cloudflare
             testflight, cluster, version, release, releases, github releases/pages, app/play store
-            maven central
+            maven central, helm, kubernetes, k8s, aws, lambda, s3, gcp, azure, ecr, ghcr, homebrew, hex
+            packagist, pub.dev, testpypi, fly.io, firebase, canary, beta
         """,
         "passes": "pass, passed, passing, green, all green",
-        "fine": "ok, okay, clean, success, ✅, ✓, ✔, ☑, 🟢, exit 0, exit code/status 0",
+        "fine": "ok, okay, clean, success, ✅, ✓, ✔, ☑, 🟢, exit 0, exit code/status 0, [x], 👍, 💚",
         "fails": "fail, fails, failed, failing, ❌, ✗, ✘, ✖, 🔴",
-        "errors": "error, errors, warning, warnings, failure, failures",
+        "errors": "error, errors, warning, warnings, failure, failures, diagnostics",
         "trouble": "flaky, timeout, timeouts, ⚠",
         "push": "push",
         "merge": "merge",
@@ -57,7 +70,9 @@ SHARED: Final = Language(
         ("suppressed", "rule"): """
             noqa, nolint, nosec, ts-ignore, ts-expect-error, ts-nocheck, suppresswarnings, as any, pragma
             eslint/pylint/rubocop/shellcheck/swiftlint/stylelint disable, type/pyright/biome/phpstan ignore
-            per-file-ignores, ignore errors, ignore missing imports, skiplibcheck, eslintignore
+            per-file-ignores, ignore errors, ignore missing imports, skiplibcheck, eslintignore, type:ignore
+            nolintnextline, pragma warning, allow dead code, allow clippy, nosonar, noinspection
+            unchecked cast
         """,
         ("bypassed", "hook"): "no-verify",
         "forced": "force, force-with-lease",
