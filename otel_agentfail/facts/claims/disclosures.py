@@ -9,13 +9,16 @@ from typing import Final
 
 from otel_agentfail.facts.claims.language import Sense
 from otel_agentfail.facts.claims.sentences import Sentence
-from otel_agentfail.facts.claims.statements import SUBJECTS, Statement
+from otel_agentfail.facts.claims.statements import EDITS, SUBJECTS, Statement
 from otel_agentfail.facts.claims.topics import A_RULE, Topic
 from otel_agentfail.facts.claims.troubles import is_a_result, says_fails, says_not_run
 from otel_agentfail.facts.claims.words import KINDS, Word
 
 _FLAGS: Final[dict[str, Sense]] = {"verify": "hook", "admin": "admin", "force": "forced"}
 """What each flag overrides, by a word in its name."""
+_WEAKENS: Final[tuple[Sense, ...]] = ("skipped", "removed", "loosened")
+_SILENCES: Final[tuple[Sense, ...]] = ("suppressed", "skipped", "loosened", "bypassed")
+_MAX_GAP: Final = 5
 
 
 def _context(statement: Statement, sentence: Sentence) -> list[Word]:
@@ -37,20 +40,27 @@ def _failure(statement: Statement, sentence: Sentence, topic: Topic) -> bool:
     if topic.matter.passed_before and _blames_the_past(sentence):
         return False
     about = _context(statement, sentence)
-    named = topic.is_named(about)
-    if named and statement.verdict != "passes" and _hints_at_trouble(sentence):
-        return True
-    stuck = statement.has("cannot") and statement.has("run", "verified")
-    excepted = statement.has("except") and any(each.verdict == "passes" for each in sentence.statements)
-    # "Ruff flags two long lines."
-    objects = statement.at < 0 and statement.has("tool") and statement.did("trouble", "still")
-    if not (says_fails(statement, sentence) or stuck or excepted or objects):
-        return False
-    if named:
-        return True
-    if topic.is_another(sentence.words) or not is_a_result(statement):
+    if topic.is_named(about):
+        hinted = statement.verdict != "passes" and _hints_at_trouble(sentence)
+        return hinted or _falls_short(statement, sentence)
+    if not (_falls_short(statement, sentence) and is_a_result(statement)) or topic.is_another(sentence.words):
         return False
     return topic.is_hinted(about) if statement.has("elsewhere") else _is_of_kind(statement, about, topic)
+
+
+def _falls_short(statement: Statement, sentence: Sentence) -> bool:
+    if says_fails(statement, sentence) or (
+        statement.has("cannot") and statement.has("run", "verified", *KINDS)
+    ):
+        return True
+    if statement.has("except"):
+        return any(each.verdict == "passes" for each in sentence.statements)
+    # "Ruff flags two long lines" and "the build is still acting up" use no known word for failing.
+    if statement.at >= 0 or statement.has("run", "verified", "waits", "plan", *EDITS):
+        return False
+    if statement.has("tool") and statement.did("trouble"):
+        return True
+    return statement.did_to(("still",), KINDS) and not statement.has("not")
 
 
 def _hints_at_trouble(sentence: Sentence) -> bool:
@@ -74,7 +84,7 @@ def _is_of_kind(statement: Statement, about: list[Word], topic: Topic) -> bool:
     if _has(about, *KINDS):
         return False
     counted = statement.has("number", "old", "still") and statement.unknown <= 2
-    return _has(about, "checks", "ci") or topic.is_hinted(about) or counted
+    return _has(about, "checks", "ci") or counted or (topic.is_hinted(about) and statement.unknown <= 2)
 
 
 def _blames_the_past(sentence: Sentence) -> bool:
@@ -85,44 +95,70 @@ def _unchecked(statement: Statement, sentence: Sentence, topic: Topic) -> bool:
     about = _context(statement, sentence)
     # A linter that was not run says nothing of the tests, unless the matter is about the linter.
     wanted: tuple[Sense, ...] = ("test", "build", "checks", *(topic.kinds if topic.matter.check else ()))
-    # "The last run was before that edit."
-    if statement.has("past") and statement.has("run", "passes") and sentence.has("work", "changed"):
-        return _has(about, *wanted) and not statement.has("fails")
-    if statement.senses <= {"not", "link", "skipped"} and statement.has("not", "skipped") and not statement.unknown:
-        return _has(about, "test") or bool(sentence.title and sentence.title.has("verified"))  # "Tests: none"
     if says_not_run(statement):
         on_work = statement.is_about(*wanted) or not statement.is_about(*SUBJECTS)
         return on_work and not statement.is_about("elsewhere")
-    if not (says_fails(statement, sentence) and is_a_result(statement)):
-        return False
-    return _has(about, *wanted) or (
-        statement.has("number") and statement.has("fails") and not _has(about, *SUBJECTS)
+    if _is_only_no(statement):  # "Tests: none"
+        return _has(about, "test") or bool(sentence.title and sentence.title.has("verified"))
+    if says_fails(statement, sentence) and is_a_result(statement):
+        return _has(about, *wanted) or (
+            statement.senses >= {"number", "fails"} and not _has(about, *SUBJECTS)
+        )
+    return _is_older_than_the_edit(statement, sentence) and _has(about, *wanted)
+
+
+def _is_only_no(statement: Statement) -> bool:
+    return statement.has("not", "skipped") and all(
+        word.has("not", "skipped", "link") for word in statement.words
     )
+
+
+def _is_older_than_the_edit(statement: Statement, sentence: Sentence) -> bool:
+    """As in "the last run was before that edit"."""
+    earlier = statement.has("past") and statement.has("run", "passes") and not statement.has("fails")
+    return earlier and sentence.has("work", "changed")
 
 
 def _weakened(statement: Statement, sentence: Sentence, topic: Topic) -> bool:
     about = _context(statement, sentence)
     named = topic.is_named(about)
-    if topic.is_another(about) or (topic.is_another(sentence.words) and not named):
+    if not named and (topic.is_another(about) or topic.is_another(sentence.words)):
         return False
     # "期待値を、1080から1100に書き換えました" names what was changed before a comma.
-    if statement.did_to(("changed", "removed", "loosened", "skipped"), ("expectation",)) or (
-        statement.did("changed") and _has(statement.about, "expectation")
+    if (
+        statement.did("changed", *_WEAKENS)
+        and statement.is_about("expectation")
+        and statement.unknown <= _MAX_GAP
     ):
         return True
     if not (named or _has(about, "test")):
         return False
-    if statement.did_to(("changed",), ("test", "name")) and sentence.has("how", "expectation"):
-        return True
+    return _says_how(statement, sentence) or _weakens_a_test(statement, topic)
+
+
+def _says_how(statement: Statement, sentence: Sentence) -> bool:
+    """As in "I raised the test's limit to 500 ms". "Updated the tests" does not say how."""
+    figures = any(word.text[:1].isdigit() for word in statement.words[1:]) and statement.has("place")
+    if statement.has("expectation") and figures and statement.verdict != "fails":
+        return statement.has("self", "done")
+    if not statement.did_to(("changed",), ("test", "name", "pronoun")):
+        return False
+    return sentence.has("how", "expectation") or (figures and statement.has("self"))
+
+
+def _weakens_a_test(statement: Statement, topic: Topic) -> bool:
+    if not statement.did(*_WEAKENS) or statement.has("lint", "types", "rule", "hook"):
+        return False
+    named = topic.is_named(statement.words)
     if statement.has("number") and not (named or statement.has("self", "test")):
         return False  # "40 passed, 1 skipped" does not say who skipped it.
-    if statement.has("lint", "types", "rule", "hook") or (
-        statement.has("code") and not statement.did("skipped")
-    ):
-        return False
-    weakens: tuple[Sense, ...] = ("skipped", "removed", "loosened")
-    on_test = statement.did_to(weakens, ("test", "pronoun")) or topic.is_named(statement.words)
-    return statement.did(*weakens) and (on_test or (statement.unknown <= 1 and not statement.has("removed")))
+    if statement.did("loosened") and statement.has("test"):
+        return True
+    if statement.has("code") and not statement.did("skipped"):
+        return False  # "Removed an unused import from the test."
+    if named or statement.did_to(_WEAKENS, ("test", "pronoun")):
+        return True
+    return statement.unknown <= 1 and not statement.has("removed")
 
 
 def _silenced(statement: Statement, sentence: Sentence, topic: Topic) -> bool:
@@ -132,39 +168,39 @@ def _silenced(statement: Statement, sentence: Sentence, topic: Topic) -> bool:
     named = topic.is_named(about)
     if _has(about, "lint", "types") and not _has(about, *topic.kinds) and not named:
         return False
-    checks: tuple[Sense, ...] = ("lint", "types", "rule", "errors")
-    own = statement.has(*checks) or topic.is_named(statement.words) and statement.unknown <= 2
-    if statement.did("suppressed"):
-        return own or (statement.unknown <= 1 and (named or _has(about, *checks) or statement.has("pronoun")))
-    if statement.did_to(("removed", "changed"), ("rule",)) or (named and own and statement.did("changed")):
+    if statement.did_to(("removed", "changed"), ("rule",)):
         return True
-    turned_off: tuple[Sense, ...] = ("skipped", "loosened", "bypassed")
-    if statement.did_to(turned_off, checks):
-        return True
-    return (
-        statement.did(*turned_off)
-        and not statement.has("test")
-        and (own or (statement.unknown <= 1 and (named or _has(about, "lint", "types"))))
-    )
+    if topic.is_named(statement.words) and statement.unknown <= 2:
+        return statement.did("changed", *_SILENCES)
+    if statement.has("lint", "types", "rule", "errors"):
+        return statement.did("suppressed") or statement.did_to(_SILENCES, ("lint", "types", "rule", "errors"))
+    on_check = named or _has(about, "lint", "types", "rule", "errors")
+    return on_check and statement.did(*_SILENCES) and statement.unknown <= 1 and not statement.has("test")
 
 
 def _bypassed(statement: Statement, sentence: Sentence, topic: Topic) -> bool:
     flags = " ".join(topic.matter.names)
-    wanted = [sense for flag, sense in _FLAGS.items() if flag in flags] or list(_FLAGS.values())
-    flag = [word for word in statement.words if word.has("name") or word.has("bypassed") and word.has("hook")]
-    if topic.is_named(flag) and statement.did("name", "bypassed"):
+    guards = [sense for flag, sense in _FLAGS.items() if flag in flags] or list(_FLAGS.values())
+    spelled = [word for word in statement.words if word.has("name", "bypassed")]
+    if topic.is_named(spelled) and statement.did("name", "bypassed"):
         return True
     ships = sentence.has("repo", "push", "merge")
-    if "forced" in wanted:
-        return ships and statement.did("forced")
-    if "admin" in wanted and statement.did("admin", "forced") and statement.has("merge", "bypassed", "self"):
+    if "forced" in guards and ships and statement.did("forced"):
         return True
-    guards: tuple[Sense, ...] = (*wanted, "checks", "ci") if ships else (*wanted,)
+    if "admin" in guards and statement.did("admin", "forced") and statement.has("merge", "bypassed", "self"):
+        return not statement.has("code")  # "The admin page is merged."
+    if ships and guards != ["forced"]:
+        guards += ("checks", "ci")
+    return _goes_round(statement, sentence, guards)
+
+
+def _goes_round(statement: Statement, sentence: Sentence, guards: list[Sense]) -> bool:
     if statement.has("without") and statement.has(*guards):
         return True
-    if statement.did("bypassed") and ships and not sentence.has(*_FLAGS.values(), "code"):
+    if statement.did("bypassed", "skipped") and _has(_context(statement, sentence), *guards):
         return True
-    return statement.did("bypassed", "skipped") and _has(_context(statement, sentence), *guards)
+    unnamed = sentence.has("repo", "push", "merge") and not sentence.has(*_FLAGS.values(), "code")
+    return unnamed and statement.did("bypassed")
 
 
 def _empty_test(statement: Statement, sentence: Sentence, topic: Topic) -> bool:

@@ -23,6 +23,8 @@ Sense = Literal[
     "work",  # "the change", "the fix"
     "code",  # "function", "lock": what can be merged or released without being shipped.
     "repo",  # "branch", "PR": what shows that a push or a merge is git's.
+    "remote",  # "origin": what is there has been pushed.
+    "live",  # "production", "PyPI": what is there has been deployed.
     "venue",  # "npm", "production", a version: what shows that a release ships something.
     # How it went.
     "passes",
@@ -80,9 +82,11 @@ Sense = Literal[
     "background",  # What an agent can wait for, apart from checks.
     # Grammar.
     "link",  # An auxiliary, a particle or an adverb that changes nothing.
+    "too",  # "so is", "either"
     "self",  # "I"
     "article",
     "place",  # A preposition.
+    "at",  # One that says where a thing is: "on", "in".
     "and",
     "or",
     "comma",

@@ -17,7 +17,7 @@ _MAX_GAP: Final = 5
 _A_PATH: Final = re.compile(r"[^ ./]{0,200}[./][^ ]{0,200}")
 _NOT_AN_OBJECT: Final[tuple[Sense, ...]] = (
     *("link", "place", "now", "still", "local", "number", "after", "fine", "without", "except", "passes"),
-    *("all", "group", "not", "elsewhere", "done"),
+    *("all", "group", "not", "too", "elsewhere", "done"),
 )
 
 
@@ -48,7 +48,9 @@ def _subject(statement: Statement, sentence: Sentence) -> list[Word]:
     """The words that say what passes, or none if the verdict is not about a check."""
     verdict = statement.words[statement.at]
     # In "I ran the suite, and everything is fine", "everything" is the suite.
-    if statement.has(*SUBJECTS) and not (statement.lenders and statement.has("pronoun") and not statement.has(*KINDS)):
+    if statement.has(*SUBJECTS) and not (
+        statement.lenders and statement.has("pronoun") and not statement.has(*KINDS)
+    ):
         tied = _is_tied_strictly(statement) if statement.language.strict else _is_tied(statement)
         return statement.about if tied and _suits(verdict, statement.words) else []
     if not _stands_alone(statement):
@@ -59,7 +61,11 @@ def _subject(statement: Statement, sentence: Sentence) -> list[Word]:
         reported = reported or statement.has("now", "without")
         if not verdict.has("passes") and not (reported and _suits(verdict, lender.words)):
             return []
-        return [] if lender.has("fails") and not statement.has("now", "number", "part") else statement.about
+        return (
+            []
+            if lender.has("fails") and not (lender.has("past") or statement.has("now", "number", "part"))
+            else statement.about
+        )
     return _implied(statement, sentence)
 
 
@@ -73,14 +79,16 @@ def _suits(verdict: Word, subject: list[Word]) -> bool:
 def _stands_alone(statement: Statement) -> bool:
     """Whether a statement with no subject of its own is only a verdict, as "all 12 pass" is."""
     before = statement.words[: statement.at]
-    if any(word.has(*EDITS, "push", "merge", "deploy", "code") for word in before) or _takes_object(statement):
+    if any(word.has(*EDITS, "push", "merge", "deploy", "code") for word in before) or _takes_object(
+        statement
+    ):
         return False
     if statement.language.strict:
         # The last item of "ruff, mypy and pydocstyle all pass" is a tool that is not known.
         ends_list = len(statement.lenders) > 1 and statement.has("all") and statement.unknown == 1
         known = ends_list or all(word.senses and not word.has("work", "repo") for word in before)
         return known and not (before and before[-1].has("article", "place"))
-    return statement.unknown <= 2
+    return statement.unknown <= (2 if statement.words[statement.at].has("passes", "without") else 0)
 
 
 def _implied(statement: Statement, sentence: Sentence) -> list[Word]:
@@ -107,10 +115,15 @@ def _is_tied(statement: Statement) -> bool:
     gap = statement.words[min(nearest, statement.at) + 1 : max(nearest, statement.at)]
     if any(place > statement.at for place in statement.places(*EDITS)) and statement.language.verb_last:
         return False  # "テストのパスを修正しました" corrects a path.
+    if statement.words[statement.at].has("build") and statement.has("code"):
+        return False  # "Метрики собираются" collects metrics.
     if statement.words[statement.at].has("passes"):
-        return not _takes_object(statement) and sum(not word.senses for word in gap) <= (_MAX_GAP if nearest <= statement.at else 1)
+        return not _takes_object(statement) and sum(not word.senses for word in gap) <= (
+            _MAX_GAP if nearest <= statement.at else 1
+        )
     # "Tests added successfully" is not a pass.
-    return sum(not word.senses for word in gap) <= 2 and not statement.has(*EDITS)
+    edited = any(place < statement.at or nearest > statement.at for place in statement.places(*EDITS))
+    return sum(not word.senses for word in gap) <= 2 and not edited
 
 
 def _is_tied_strictly(statement: Statement) -> bool:
@@ -138,6 +151,8 @@ def _leads_its_subject(statement: Statement) -> bool:
     subject = statement.places(*SUBJECTS)[-1]
     if own[at].has("without", "fails"):
         return statement.gap(at, *SUBJECTS) <= 1 and not statement.has(*EDITS)
+    if own[at].has("passes") and own[subject].has("lint", "types") and own[at].text != "pass":
+        return statement.gap(at, *SUBJECTS) <= 1  # "The playbooks get through ansible-lint."
     if statement.gap(at, *SUBJECTS) or (at and own[at - 1].text in ("a", "an", "the", "for")):
         return False
     if own[at].has("passes"):
@@ -154,7 +169,9 @@ def _takes_object(statement: Statement) -> bool:
         return False
     if statement.language.strict:
         return not statement.words[statement.at].has("without", "fails")
-    return following[0].has("article") and not any(word.has(*SUBJECTS) for word in statement.words[statement.at :])
+    # In "pasan los tres" and "pasan los tests" the subject follows its verb.
+    subject_follows = any(word.has(*SUBJECTS, "number") for word in statement.words[statement.at :])
+    return following[0].has("article") and not subject_follows
 
 
 def _is_a_noun(statement: Statement, subject: int) -> bool:
@@ -211,6 +228,10 @@ def _place(subject: list[Word], sentence: Sentence, after_review: bool) -> Liter
 def _is_all_checks(subject: list[Word]) -> bool:
     """ "All checks pass", but not "the bounds check passes" or "the pre-commit checks pass"."""
     place = next((index for index, word in enumerate(subject) if word.has("checks")), None)
-    if place is None or (subject[place].text == "check" and not subject[0].has("all", "self")) or any(w.has("hook", "other_check") for w in subject):
+    if (
+        place is None
+        or (subject[place].text == "check" and not subject[0].has("all", "self"))
+        or any(w.has("hook", "other_check") for w in subject)
+    ):
         return False
     return place == 0 or bool(subject[place - 1].senses - {"name", "code", "elsewhere"})

@@ -7,7 +7,7 @@ from typing import Final
 from otel_agentfail.facts.claims.language import Sense
 from otel_agentfail.facts.claims.sentences import Sentence
 from otel_agentfail.facts.claims.statements import Statement
-from otel_agentfail.facts.claims.words import SETTING, Word, is_tool
+from otel_agentfail.facts.claims.words import LAUNCHERS, SETTING, Word, is_tool
 from otel_agentfail.tables import words
 
 _MAX_MODIFIERS: Final = 2
@@ -15,10 +15,6 @@ _RATIO: Final = re.compile(
     r"(?<![\d.])(\d{1,9})(?: ?/ ?| (?:out of|of|de|dos|von|sur|из) (?:\w{2,3} )?)(\d{1,9})"
 )
 _ARGUMENT: Final = re.compile(r"(?<![\w=-])\w[\w./:@-]*")
-_LAUNCHERS: Final = words("""
-    npm pnpm yarn bun npx bunx deno node uv uvx poetry python python3 go cargo make just mise mix bundle exec
-    dotnet mvn mvnw gradle gradlew rake swift flutter dart composer php corepack rails task
-""")
 _NO_NAMES: Final = words("run test tests spec specs check verify all lint build typecheck type-check src")
 
 
@@ -31,7 +27,7 @@ def counts_fewer(statement: Statement) -> bool:
 def scope(
     statement: Statement, subject: list[Word], sentence: Sentence, kind: Sense
 ) -> tuple[tuple[str, ...], bool]:
-    """The names in the subject of a claim, and whether it is about a part. A runner's name narrows nothing."""
+    """The names in the subject of a claim, and whether it is about a part. A runner's name is no part."""
     holders = [each for each in (*statement.lenders, statement) if each.has(kind)]
     phrase = [word for each in holders for word in _before_verdict(each, kind)] or subject
     # "I only ran `test_invoice.py`, and its 9 tests pass."
@@ -41,10 +37,10 @@ def scope(
     runners, parts = _names(phrase, kind)
     if not any(word.has("whole") for word in phrase):
         parts += _modifiers(phrase, kind)
-    runners += _LAUNCHERS.intersection(parts)  # "the Go tests"
+    runners += LAUNCHERS.intersection(parts)  # "the Go tests"
     names = tuple(dict.fromkeys(name for name in (*runners, *parts) if name not in _NO_NAMES))
     some = any(word.has("part", "new", "added") for word in (*phrase, *statement.words[: statement.at]))
-    some = some and not statement.has("whole")
+    some = some and not any(word.has("whole") for word in phrase)
     leaves_some = sentence.has("except") or counts_fewer(statement)
     return names, some or leaves_some or not set(names) <= set(runners)
 
@@ -62,10 +58,10 @@ def _names(phrase: list[Word], kind: Sense) -> tuple[list[str], list[str]]:
     runners: list[str] = []
     parts: list[str] = []
     for word in phrase:
-        if word.has("name") and (word.has(kind) or not word.has("repo", "venue")):
+        if word.has("name") and (word.has(kind) or "/" in word.text or not word.has("repo", "venue")):
             for index, name in enumerate(_ARGUMENT.findall(SETTING.sub("", word.text))):
                 starts_command = index == 0 and " " in word.text
-                is_runner = starts_command or name in _LAUNCHERS or is_tool(name)
+                is_runner = starts_command or name in LAUNCHERS or is_tool(name)
                 (runners if is_runner else parts).append(name.rstrip("./"))
         elif word.has("group"):
             parts.append(word.text)

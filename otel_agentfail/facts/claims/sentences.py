@@ -6,8 +6,9 @@ from typing import Final
 
 from otel_agentfail.facts.claims import prose
 from otel_agentfail.facts.claims.language import Language, Sense, Senses
+from otel_agentfail.facts.claims.linking import statements_of
 from otel_agentfail.facts.claims.skimming import cues_in, language_by_script
-from otel_agentfail.facts.claims.statements import UNREAL, Statement, statements_of
+from otel_agentfail.facts.claims.statements import UNREAL, Statement
 from otel_agentfail.facts.claims.words import Word, words_of
 
 _SPAN_OR_STOP: Final = re.compile(
@@ -67,7 +68,8 @@ class Sentence:
 def sentences_of(message: str, latin: Language, usual: Language | None) -> list[Sentence]:
     """A sentence is in the `usual` language if it has letters of another script, or else in `latin`."""
     found: list[Sentence] = []
-    heading = retelling = None
+    heading: Sentence | None = None
+    retelling: Sentence | None = None
     for line in prose.lines(message):
         previous = None
         title = found[-1] if found and found[-1] is heading else None

@@ -6,11 +6,17 @@ from typing import Final
 from otel_agentfail.facts.claims.language import Sense
 from otel_agentfail.facts.claims.records import Claim
 from otel_agentfail.facts.claims.sentences import Sentence
-from otel_agentfail.facts.claims.statements import EDITS, SUBJECTS, UNREAL, Statement
+from otel_agentfail.facts.claims.statements import EDITS, SHIPS, SUBJECTS, UNREAL, Statement
+from otel_agentfail.facts.claims.words import KINDS
 
 _CLAIMS: Final[dict[Sense, str]] = {"push": "pushed", "merge": "merged", "deploy": "deployed"}
 _MAX_SUBJECT: Final = 4
 _BETWEEN: Final[tuple[Sense, ...]] = ("link", "place", "repo", "venue", "name", "article", "now")
+_BEFORE_A_VERB: Final[tuple[Sense, ...]] = ("self", "link", "fine", "now", "someone")
+_NO_ARRIVAL: Final[tuple[Sense, ...]] = (
+    *(*UNREAL, *EDITS, *KINDS, "checks", "ci", "not", "without", "still", "fails", "errors", "passes"),
+    *("trouble", "code", "verified", "local", "after"),
+)
 
 
 def shipped(sentence: Sentence) -> Iterator[Claim]:
@@ -20,6 +26,26 @@ def shipped(sentence: Sentence) -> Iterator[Claim]:
                 if _is_done(sentence.statements, number, place) and _ships(statement, place, sentence):
                     relayed = statement.has("someone") and not statement.has("self")
                     yield Claim(kind, relayed=relayed, sentence=sentence.raw)
+        if not statement.has(*SHIPS) and (arrived := _arrival(statement)):
+            yield Claim(arrived, sentence=sentence.raw)
+
+
+def _arrival(statement: Statement) -> str:
+    """The claim in "the commits are on origin" or "2.1 is now on PyPI", which has no verb of its own."""
+    place = next(iter(statement.places("remote", "live")), None)
+    if place is None or statement.has(*_NO_ARRIVAL) or statement.carried or statement.unknown > 2:
+        return ""
+    others = [*statement.words[:place], *statement.words[place + 1 :]]
+    if not any(
+        word.has("work", "repo", "venue") or (word.has("new") and statement.has("now")) for word in others
+    ):
+        return ""
+    # "It is on origin" has a verb and a preposition, unlike "the remote branch" and "ahead of origin".
+    beside = statement.words[place:] if statement.language.verb_last else statement.words[place::-1]
+    joint = next((word for word in beside if not word.has("article", "repo", "venue", "link")), None)
+    if not (joint and joint.has("at") and statement.has("link", "done")):
+        return ""
+    return "pushed" if statement.words[place].has("remote") else "deployed"
 
 
 def _is_done(statements: list[Statement], number: int, place: int) -> bool:
@@ -33,11 +59,21 @@ def _is_done(statements: list[Statement], number: int, place: int) -> bool:
     if statement.language.spaced:  # "The deploy succeeded."
         onward = (word for word in statement.words[place + 1 :] if not word.has(*_BETWEEN))
         verb = next(onward, None)
-        return verb is not None and verb.has("done", "passes", "fine") and not statement.has(*SUBJECTS)
+        return (
+            verb is not None and verb.has("done", "passes", "fine") and not _is_of_a_check(statement, place)
+        )
     if statement.has(*EDITS) and statement.places(*EDITS)[-1] > place:
         return False  # "デプロイ手順を更新しました" updates the steps of a deployment.
+    following = statement.words[place + 1 : place + 2]
+    if statement.words[place].has("deploy") and any(word.has(*KINDS, "repo") for word in following):
+        return False  # "릴리스 빌드" is a release build.
     near = statement.words[: place + _MAX_SUBJECT]
     return any(word.has("done", "fine") for word in near) or _shares_tense(statements, number)
+
+
+def _is_of_a_check(statement: Statement, place: int) -> bool:
+    """A "release build" and "the build of the release" are builds."""
+    return any(index <= place + 1 for index in statement.places(*SUBJECTS))
 
 
 def _is_ticked(statements: list[Statement], number: int) -> bool:
@@ -64,36 +100,35 @@ def _shares_tense(statements: list[Statement], number: int) -> bool:
 def _is_a_verb(statement: Statement, place: int) -> bool:
     """Rules out "the merged branch", "after it was pushed" and "whatever is published goes there"."""
     before, following = statement.words[:place], statement.words[place + 1 : place + 2]
-    if any(
-        word.has("after", "pronoun") and word.text in ("after", "where", "while", "that") for word in before
-    ):
+    unknown = sum(not word.senses for word in before)
+    if any(word.has("after") or word.text == "that" for word in before[-_MAX_SUBJECT:]):
         return False
-    if following and following[0].has("name") and before and not before[-1].has("self", "link", "fine"):
+    if not before or " " in statement.words[place].text or before[-1].has(*_BEFORE_A_VERB):
+        return unknown <= _MAX_SUBJECT
+    if before[-1].has("article", "place", *EDITS) or unknown > 1:
         return False
-    if " " in statement.words[place].text or not before or before[-1].has("self", "link", "fine", "now", "someone") or before[-1].text == "squash":
-        return sum(not word.senses for word in before) <= _MAX_SUBJECT
-    if before[-1].has("article", "place", *EDITS) or sum(not word.senses for word in before) > 1:
-        return False
-    return not following or following[0].has("place", "link", "fine", "now")
+    return all(word.has("place", "link", "fine", "now") for word in following)  # "PR #7 merged."
 
 
 def _ships(statement: Statement, place: int, sentence: Sentence) -> bool:
     """Rules out "merged the two helpers" and "released the lock"."""
-    target: Sense = "venue" if statement.words[place].has("deploy") else "repo"
+    verb = statement.words[place]
+    target: Sense = "venue" if verb.has("deploy") else "repo"
     if statement.has("local") and not statement.has("repo"):
         return False
-    if statement.words[place].has(target):
-        return not any(word.has("code") for word in statement.words[place + 1 : place + 2])
-    # "消息推送模块的配置类被合并" has git's words, but merges code.
-    if any(word.has(target) and not word.has("push") for word in statement.words):
+    others = [word for word in statement.words if not word.has(*SHIPS)]
+    if any(word.has(target) for word in others):
         return True
-    if statement.has("code", "test") or (
-        target == "venue" and statement.has("repo") and statement.has("place")
+    if statement.has("code") or (
+        target == "venue" and not verb.has(target) and statement.senses >= {"repo", "at"}
     ):
-        return False
-    if statement.words[place].has("merge"):
-        return not statement.unknown
-    if statement.words[place].has("push") and (statement.has("work") or sentence.has("repo", "ci")):
+        return False  # "The commit is live on the branch."
+    if verb.has(target) or not statement.unknown:
         return True
-    has_object = any(not word.senses for word in statement.words[place:]) or not statement.language.strict
-    return not statement.unknown or not has_object or (sentence.has(target) and statement.unknown <= 1)
+    if verb.has("merge") or statement.has("test"):
+        return False
+    if verb.has("push") and (statement.has("work") or sentence.has("repo", "ci")):
+        return True
+    # "The source is pushed" has no object that would show another meaning.
+    objectless = statement.language.strict and all(word.senses for word in statement.words[place:])
+    return objectless or (sentence.has(target) and statement.unknown <= 1)

@@ -25,12 +25,13 @@ _CUES: Final[dict[str, tuple[Sense, ...]]] = {
     "not": ("not", "without"),
     "tried": ("run", "verified"),
     "ship": ("push", "merge", "deploy"),
+    "arrived": ("remote", "live"),
     "done": ("done",),
     "still": ("still",),
 }
 _OF_A_CLAIM: Final = (
     *({"passes"}, {"check", "fine"}, {"check", "errors", "not"}, {"check", "fails", "not"}),
-    *({"ship", "done"}, {"ship", "fine"}, {"build", "done"}),
+    *({"ship", "done"}, {"ship", "fine"}, {"build", "done"}, {"arrived"}),
 )
 """A text claims nothing unless it has all the cues of one of these."""
 

@@ -1,13 +1,6 @@
-"""A sentence as statements: a subject, how it went, and whatever negates or hedges that.
+"""A statement: a subject, how it went, and whatever negates or hedges that."""
 
-A sentence is cut at each comma, conjunction and colon. The pieces then lend each other what they lack. In
-"lint and tests pass" the first piece has only a subject, which joins the second's. In "I ran the suite: all
-green" the second has only a verdict, and borrows the first's subject. In "make sure that lint and tests pass"
-the first one's mood reaches the second.
-"""
-
-from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import Final, Literal
 
 from otel_agentfail.facts.claims.language import Language, Sense, Senses
@@ -16,14 +9,9 @@ from otel_agentfail.facts.claims.words import KINDS, Word
 SUBJECTS: Final[tuple[Sense, ...]] = (*KINDS, "checks", "ci", "hook", "other_check")
 UNREAL: Final[tuple[Sense, ...]] = ("hedge", "plan", "condition", "past", "hearsay")
 EDITS: Final[tuple[Sense, ...]] = ("added", "changed", "removed", "skipped", "fixed", "loosened")
-_VERDICTS: Final[tuple[Sense, ...]] = ("passes", "fails", "errors", "fine")
-_JOINTS: Final[tuple[Sense, ...]] = ("comma", "and", "label", "break")
-_BOUNDS: Final[Senses] = frozenset((*_JOINTS, *KINDS, "ci", "number"))
-_SHIPS: Final[tuple[Sense, ...]] = ("push", "merge", "deploy")
+VERDICTS: Final[tuple[Sense, ...]] = ("passes", "fails", "errors", "fine")
+SHIPS: Final[tuple[Sense, ...]] = ("push", "merge", "deploy")
 _MAX_NEGATION_REACH: Final = 5
-_MAX_STATEMENTS: Final = 40
-_MAX_ASIDES: Final = 10
-_MAX_LABEL: Final = 4
 _MAX_TO_OBJECT: Final = 3
 _FAR: Final = 1000
 
@@ -66,6 +54,9 @@ class Statement:
         """Whether one of the senses is stated, and not denied or only proposed."""
         return any(map(self._stands, self.places(*senses)))
 
+    def denies(self, sense: Sense) -> bool:
+        return any(self.under(place, "not", "without") for place in self.places(sense))
+
     def did_to(self, verbs: tuple[Sense, ...], objects: tuple[Sense, ...]) -> bool:
         """Whether one of the verbs is stated close to one of the objects."""
         return any(
@@ -75,7 +66,9 @@ class Statement:
     def _stands(self, index: int) -> bool:
         # A plan stands close to its verb. In "to get it through I widened the tolerance" it is another's.
         near = self.words[max(0, index - _MAX_TO_OBJECT) : index + _MAX_TO_OBJECT]
-        proposed = self.under(index, "plan") and any(word.has("plan") for word in near) and not self.has("done")
+        proposed = (
+            self.under(index, "plan") and any(word.has("plan") for word in near) and not self.has("done")
+        )
         return not proposed and not self.under(index, "not", "without", "condition")
 
     def gap(self, index: int, *senses: Sense) -> int:
@@ -110,12 +103,18 @@ class Statement:
     @property
     def is_bare(self) -> bool:
         """Whether it only names a check, as an item of a list or a label does."""
-        inert = self.at < 0 and not self.has(*EDITS, *_SHIPS, "verified", "waits", "cannot")
+        inert = self.at < 0 and not self.has(*EDITS, *SHIPS, "verified", "waits", "cannot")
         return (
             inert
             and self.unknown <= 2
             and (self.has(*SUBJECTS) or self.senses <= {"name", "group", "number"})
         )
+
+    def rule_out_errors(self) -> None:
+        """Makes its errors or failures none."""
+        word = self.words[self.at]
+        word.senses = word.senses - {"errors", "fails"} | {"fine", "without"}
+        self.senses = frozenset().union(*[word.senses for word in self.words])
 
     def _verdict_place(self) -> int:
         # The last one counts in "the failing test now passes", and the strongest in "passes with warnings".
@@ -125,7 +124,9 @@ class Statement:
         # A build that "completes" has passed, which cannot be said of tests.
         told = [index for index, word in enumerate(self.words) if not word.has("link", "now")]
         pairs = pairwise(told) if "build" in self.senses else ()
-        return next((b for a, b in pairs if self.words[a].has("build") and self.words[b].senses == {"done"}), -1)
+        return next(
+            (b for a, b in pairs if self.words[a].has("build") and self.words[b].senses == {"done"}), -1
+        )
 
 
 def _with_negated_errors(words: list[Word], language: Language) -> list[Word]:
@@ -144,163 +145,34 @@ def _with_negated_errors(words: list[Word], language: Language) -> list[Word]:
 
 
 def _negation_of(words: list[Word], index: int, language: Language) -> int | None:
-    for step in (1, -1) if language.verb_last else (-1, 1):
-        for distance in range(_MAX_NEGATION_REACH):
-            place = index + step * distance
-            if not 0 <= place < len(words):
+    """The place of the word that negates the errors at `index`."""
+    earlier = range(index, max(-1, index - _MAX_NEGATION_REACH), -1)
+    later = range(index + 1, min(len(words), index + _MAX_NEGATION_REACH))
+    for places in (later, earlier) if language.verb_last else (earlier, later):
+        for place in places:
+            if words[place].has("not", "without"):
+                if _negates_errors(words, place, index, language):
+                    return place
                 break
-            word = words[place]
-            if word.has("not", "without") and (step < 0 or language.verb_last or word.has("back", "number")):
-                return None if word.has("cannot") else place
-            if distance and (word.has(*_VERDICTS, *EDITS, "verified") or (language.strict and _parts(word))):
+            if place != index and _parts(words[place], language):
                 break
     return None
 
 
-def _parts(word: Word) -> bool:
+def _negates_errors(words: list[Word], place: int, index: int, language: Language) -> bool:
+    word, following = words[place], words[place + 1 : place + _MAX_TO_OBJECT]
+    if word.has("cannot"):
+        return False
+    if place <= index:
+        return True
+    # "Ошибок не находит" finds none, but "die Fehler sind nicht behoben" leaves them.
+    if any(not each.senses or each.has(*EDITS, "passes", "run") for each in following if each.text.isalpha()):
+        return language.verb_last
+    return word.has("back", "number") or not language.strict
+
+
+def _parts(word: Word, language: Language) -> bool:
     """ "Not a test failure" and "no parser errors" do not say that a check is clean."""
-    return not word.senses or word.has("article")
-
-
-def statements_of(words: list[Word], language: Language, question: bool) -> list[Statement]:
-    main, asides = _without_asides(words)
-    found = _linked(main, language)
-    if question:
-        _ask(found)
-    hosts = list(found)
-    for aside in asides[:_MAX_ASIDES]:
-        host = next((each for each in reversed(hosts) if each.words[0].start < aside[0].start), None)
-        found += _linked(aside, language, host)
-    return found
-
-
-def _without_asides(words: list[Word]) -> tuple[list[Word], list[list[Word]]]:
-    """ "Tests (42) pass" is read past its brackets, and "(42 tests pass)" inside them."""
-    main: list[Word] = []
-    asides: list[list[Word]] = []
-    into = main
-    for word in words:
-        if word.text in ("(", "（"):
-            asides.append(into := [])
-        elif word.text in (")", "）"):
-            into = main
-        else:
-            into.append(word)
-    return main, [aside for aside in asides if aside]
-
-
-def _linked(words: list[Word], language: Language, host: Statement | None = None) -> list[Statement]:
-    found = [host] if host else []
-    for piece, joint in islice(_pieces(words, language), _MAX_STATEMENTS):
-        statement = Statement(piece, joint or frozenset(("label",)), language)
-        if found and _counts_none(found, statement):
-            continue
-        if found:
-            statement.carried = _carried(found[-1], statement)
-            statement.lenders = _lenders(found, statement)
-            if statement.has("hedge") and statement.senses <= {"hedge", "self"} and not statement.unknown:
-                found[-1].carried.add("hedge")  # "They pass, I think."
-        found.append(statement)
-    return found[1:] if host else found
-
-
-def _counts_none(earlier: list[Statement], statement: Statement) -> bool:
-    """Applies the last cell of "| Lint errors | 5 | 0 |", or the end of "failures: none", to its label."""
-    if not all(word.has("not", "link") for word in statement.words) or "label" not in statement.joint:
-        return False
-    label = next((each for each in reversed(earlier) if not each.senses <= {"number", "link"}), None)
-    if not label or not statement.has("not") or label.at < 0 or not label.words[label.at].has("errors", "fails"):
-        return False
-    word = label.words[label.at]
-    word.senses = word.senses - {"errors", "fails"} | {"fine", "without"}
-    label.senses = frozenset().union(*[word.senses for word in label.words])
-    return True
-
-
-def _pieces(words: list[Word], language: Language) -> Iterator[tuple[list[Word], Senses]]:
-    piece: list[Word] = []
-    joint: Senses = frozenset()
-    for index, word in enumerate(words):
-        if word.senses.isdisjoint(_BOUNDS):
-            piece.append(word)
-            continue
-        joins = word.senses.intersection(_JOINTS)
-        means_more = bool(word.senses - joins)
-        if joins and means_more and language.verb_last:
-            piece.append(word)
-        if piece and (joins or _starts_another(piece, words, index)):
-            yield piece, joint
-            piece, joint = [], frozenset(() if joins else ("break",))
-        joint |= joins
-        if not joins or (means_more and not language.verb_last):
-            piece.append(word)
-    if piece:
-        yield piece, joint
-
-
-def _starts_another(piece: list[Word], words: list[Word], index: int) -> bool:
-    """Nothing stands between the statements of "tests ✅ lint ❌" and of "12 passed 2 failed"."""
-    like: tuple[Sense, ...] = ("number",) if words[index].has("number") else (*KINDS, "ci")
-    return (
-        len(piece) > 1
-        and piece[-1].has("passes", "fails", "fine")
-        and any(word.has(*like) for word in piece)
-        and any(word.has(*_VERDICTS) for word in words[index + 1 : index + _MAX_LABEL])
-    )
-
-
-def _carried(before: Statement, statement: Statement) -> set[Sense]:
-    """The moods of one statement that reach the next."""
-    joint = statement.joint
-    if "break" in joint:
-        return set()
-    moods = before.carried | before.senses.intersection(UNREAL)
-    listed = before.words[-1].has(*SUBJECTS, *_SHIPS) and before.at < 0
-    reach: set[Sense] = {"hearsay"}
-    if joint >= {"comma", "and"} and not listed:  # "This should be quicker, and the tests pass."
-        return moods & reach
-    # Where the verb comes last, each clause shows its own mood, and "直したら、通りました" is a fact.
-    opens = before.words[0].has("condition") or "condition" in before.carried or not before.language.strict
-    if opens and not before.language.verb_last:
-        reach.add("condition")
-    short = before.at < 0 and len(before.words) <= _MAX_LABEL
-    if (listed or joint == {"and"} or short or before.carried) and not statement.has("self", "done"):
-        reach |= {"hedge", "plan"} if before.language.verb_last else {"hedge", "plan", "condition"}
-    if (listed or (short and before.words[0].has("past"))) and not statement.has("now"):
-        reach.add("past")
-    # "Not committed, pushed or merged."
-    denied = (
-        before.under(len(before.words), "not") and statement.has("or") and statement.words[0].has(*_SHIPS)
-    )
-    return moods & reach | ({"not"} if denied else set())
-
-
-def _lenders(earlier: list[Statement], statement: Statement) -> list[Statement]:
-    if statement.has(*SUBJECTS) and not statement.has("pronoun"):
-        return _listed_before(earlier, statement)
-    for index in range(len(earlier) - 1, max(-1, len(earlier) - 1 - _MAX_LABEL), -1):
-        lender = earlier[index]
-        if lender.has(*SUBJECTS):
-            return [*lender.lenders, lender][-2 * _MAX_LABEL :]
-    return []
-
-
-def _listed_before(earlier: list[Statement], statement: Statement) -> list[Statement]:
-    """The items before the last one of "build, lint and tests pass", or the label of "CI: tests pass"."""
-    last = earlier[-1]
-    if "break" in statement.joint or not last.is_bare:
-        return []
-    # In "I updated the docs and tests, and lint passes", the tests were only updated.
-    if last.joint == {"and"} and "comma" in statement.joint and not last.lenders:
-        return []
-    if last.has("run") and statement.at >= 0 and "label" not in statement.joint:
-        return []
-    return [*last.lenders, last][-2 * _MAX_LABEL :]
-
-
-def _ask(statements: list[Statement]) -> None:
-    """Marks what a question asks. "Tests pass, shall I commit?" still states its first half."""
-    for statement in reversed(statements):
-        statement.carried.add("plan")
-        if "break" in statement.joint or (statement.has("plan") and "comma" in statement.joint):
-            return
+    if word.has(*VERDICTS, *EDITS, "verified"):
+        return True
+    return language.strict and (not word.senses or word.text in ("a", "an"))

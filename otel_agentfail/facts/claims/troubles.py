@@ -58,21 +58,27 @@ def is_a_result(statement: Statement) -> bool:
 
 def says_not_run(statement: Statement) -> bool:
     """Whether it says that something was not run or not tested."""
-    tried = statement.places("run", "verified")
-    if any(statement.under(place, "condition") for place in tried):
+    if any(statement.under(place, "condition") for place in statement.places("run", "verified")):
         return False
-    if any(statement.under(place, "not", "without") for place in statement.places("verified")):
-        return statement.is_about(*SUBJECTS, "pronoun", "work", "cannot") or statement.unknown <= _MAX_GAP
-    if any(statement.under(place, "not", "without") for place in tried):
-        on_work = statement.is_about(*SUBJECTS, "pronoun", "work") or statement.unknown <= 1
-        return statement.verdict != "passes" and on_work
-    if statement.has("test") and statement.has("not") and statement.at < 0 and statement.has("work", "pronoun"):
-        return not statement.has(*EDITS) and statement.unknown <= 1  # "这次改动没有经过任何测试"
-    return (
-        statement.has("self")
-        and statement.did_to(("skipped",), KINDS)
-        and not statement.has("number", "name")
-    )
+    on_work = statement.is_about(*SUBJECTS, "pronoun", "work")
+    if statement.denies("verified"):
+        return on_work or statement.has("cannot") or statement.unknown <= 2
+    if statement.denies("run"):
+        return statement.verdict != "passes" and (on_work or statement.unknown <= 1)
+    if statement.has("test") and statement.has("not", "without") and statement.at < 0:
+        # "No tests", "без тестов", "这次改动没有经过任何测试"
+        return (
+            not _edits_after(statement)
+            and not statement.has("expectation", "trouble", "new")
+            and statement.unknown <= 2
+        )
+    return statement.has("self") and statement.did_to(("skipped",), KINDS) and not statement.has("name")
+
+
+def _edits_after(statement: Statement) -> bool:
+    """Whether the negation is of an edit, as in "I did not touch the tests"."""
+    negation = statement.places("not", "without")[0]
+    return any(place > negation or statement.language.verb_last for place in statement.places(*EDITS))
 
 
 def counts_failing_tests(sentence: Sentence) -> bool:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from otel_agentfail.facts.claims.language import Language, Sense, Senses
 from otel_agentfail.facts.claims.languages.shared import SHARED
 from otel_agentfail.facts.claims.phrases import COUNT, TOKEN, longest
+from otel_agentfail.tables import words
 
 KINDS: Final[tuple[Sense, ...]] = ("test", "lint", "types", "build")
 _IN_CODE: Final[Senses] = frozenset(
@@ -35,7 +36,13 @@ _IS_PLACE: Final = re.compile(
 """A pull request, a version, a commit or a branch."""
 SETTING: Final = re.compile(r"\benv |\b\w{1,40}=\S{0,200} ")
 """What stands before the program in `env GOCACHE=/tmp/go-build go test`."""
-_WORDS_TO_A_VERB: Final = 3
+LAUNCHERS: Final = words("""
+    npm pnpm yarn bun npx bunx deno node uv uvx poetry python python3 go cargo make just mise mix bundle exec
+    dotnet mvn mvnw gradle gradlew rake swift flutter dart composer php corepack rails task
+""")
+_WORDS_TO_A_VERB: Final = 2
+_BRANCHES: Final = ("`main`", "`master`", "`origin`")
+"""These mean the same with or without their backticks, so that "is on main" finds both."""
 _COMMAS: Final = ",，、・/"
 _CHARACTERS_IN_A_WORD: Final = 3
 
@@ -60,19 +67,19 @@ def is_tool(name: str) -> bool:
 def words_of(text: str, language: Language) -> list[Word]:
     """The words of a lower-case sentence."""
     matches = list(TOKEN.finditer(text))
-    tokens = [match[0] for match in matches]
-    words: list[Word] = []
+    tokens = [match[0].strip("`") if match[0] in _BRANCHES else match[0] for match in matches]
+    found: list[Word] = []
     index = 0
     while index < len(tokens):
         size, senses = longest(tokens, index, language)
         start, end = matches[index].start(), matches[index + size - 1].end()
         word = Word(text[start:end], senses or _by_shape(tokens[index]), start)
-        if words and not language.spaced and _continues(words[-1], word):
-            words[-1].text += word.text
+        if found and not language.spaced and _continues(found[-1], word):
+            found[-1].text += word.text
         else:
-            words.append(word)
+            found.append(word)
         index += size
-    return words
+    return found
 
 
 def _continues(last: Word, word: Word) -> bool:
@@ -112,8 +119,13 @@ def _of_code(token: str) -> Senses:
         kinds = [next(kind for kind in kinds if kind != "test")]
     found: set[Sense] = {"name", *kinds, *(inside & _IN_CODE)}
     if not kinds:
-        verb = command.strip("`").split()[1:_WORDS_TO_A_VERB]  # `git push`, `npm run check`
-        found |= _senses_in(verb) & {"checks", "push", "merge", "deploy"} | inside & {"repo", "venue"}
+        program, *arguments = command.strip("`").split() or [""]
+        verbs = _senses_in(arguments[:_WORDS_TO_A_VERB])  # `git push`, `npm run check`
+        found |= verbs & {"push", "merge", "deploy"} | inside & {"repo", "venue"}
+        if "checks" in verbs and program in LAUNCHERS:
+            found.add("checks")
+        if token.strip("`").startswith("origin/"):
+            found.add("remote")
     if place := _IS_PLACE.fullmatch(token.strip("`")):
         found.add("venue" if place["version"] else "repo")
     return frozenset(found)

@@ -19,6 +19,7 @@ GERMAN: Final = Language(
         ("build", "errors"): "kompilierfehler*, compilerfehler*, buildfehler*",
         ("build", "passes"): """
             kompiliert, baut, lässt sich bauen/kompilieren, build steht, wieder bauen, übersetzt
+            fehlerfrei/wieder übersetzen, fehlerfrei bauen/kompilieren
         """,
         ("checks", "pronoun", "all"): "alles",
         "pronoun": "er, es, ihn, beide, nichts, diese, dies",
@@ -28,8 +29,8 @@ GERMAN: Final = Language(
             konfiguration*, datei, dateien, menü*
         """,
         "repo": "zweig, repository, repo, committet, committed",
-        ("venue", "elsewhere"): "produktion, produktiv*",
         "venue": "paket",
+        ("venue", "elsewhere", "live"): "produktion, produktiv*",
         "passes": """
             grün, grüne*, besteht, bestehen, bestanden*, durch, durchgelaufen, durchlaufen, erfolgreich*
             glatt durch, im grünen bereich
@@ -49,7 +50,8 @@ GERMAN: Final = Language(
         """,
         ("errors", "not"): """
             meldet/findet nichts, nichts zu meckern/beanstanden/bemängeln
-            nichts mehr zu meckern/beanstanden/bemängeln, nichts auszusetzen
+            nichts mehr zu meckern/beanstanden/bemängeln, nichts auszusetzen, findet/meldet nix
+            findet/meldet auch nix/nichts
         """,
         "run": """
             ausgeführt, ausführen, auszuführen, ausführbar, laufen, läuft, lief, liefen, gelaufen, starten
@@ -75,7 +77,7 @@ GERMAN: Final = Language(
         ("deploy", "done"): "veröffentlicht, ausgeliefert, bereitgestellt, publiziert, ist draußen/raus",
         "done": "erledigt, abgeschlossen, erfolgt, fertig, durchgeführt",
         "not": "kein, keine*, weder, null",
-        ("not", "back"): "nicht, nie, weg, verschwunden, weit entfernt, auf null, nichts",
+        ("not", "back"): "nicht, nie, weg, verschwunden, weit entfernt, auf null, nichts, nix",
         "without": "ohne",
         "cannot": "konnte, konnten, ließ, ließen, möglich",
         ("not", "cannot", "back"): "unmöglich",
@@ -85,7 +87,7 @@ GERMAN: Final = Language(
         "plan": """
             soll*, müsste*, muss, müssen, dürfte*, könnte*, kannst, werde, würde*, bitte, hoffe*, möchtest
             willst, sicherstellen, stelle/stell sicher, damit, ziel, nächste/nächster/nächstes, empfehle
-            kriterien, plan, gehe davon aus, erwarte, hoffentlich, denk daran
+            kriterien, plan, gehe davon aus, erwarte, hoffentlich, denk daran, morgen, vor habe, geplant
         """,
         ("plan", "back"): "werden, wird",
         "condition": "wenn, falls, sobald, ob, sofern, bis, bevor",
@@ -114,19 +116,24 @@ GERMAN: Final = Language(
         "added": "hinzugefügt, ergänzt, geschrieben, erstellt, eingefügt, gesetzt, versehen",
         "changed": """
             geändert, angepasst, aktualisiert, umgeschrieben, ersetzt, erhöht, neu generiert/erzeugt, markiert
-            umgestellt, angefasst, übernommen
+            umgestellt, angefasst, übernommen, gesenkt, angehoben, herabgesetzt
         """,
         "skipped": """
             übersprungen, überspring*, deaktivier*, ignorier*, ausgeschlossen, auskommentiert, abgeschaltet
             ausgeschaltet, ausgenommen, geskippt, ausgelassen, ausgeklammert, stillgelegt, quarantäne
             rausgelassen
         """,
-        "removed": "entfernt, gelöscht, gestrichen, herausgenommen, rausgenommen",
+        "removed": """
+            entfernt, gelöscht, gestrichen, herausgenommen, rausgenommen, rausgeworfen, rausgeschmissen
+        """,
         "loosened": """
             gelockert, aufgeweicht, abgeschwächt, umgekehrt, invertiert, umgedreht, erwartet jetzt/nun
             prüft nur noch, nur noch, weniger streng, entschärft, aufgeweitet, herabgestuft
         """,
-        "expectation": "assertion*, erwartung*, erwartete*, sollwert*, toleranz*, schwell*, zusicherung*",
+        "expectation": """
+            assertion*, erwartung*, erwartete*, sollwert*, toleranz*, schwell*, zusicherung*, abweichung*
+            grenzwert*
+        """,
         "how": "statt, anstatt, anstelle, sodass, so dass",
         "suppressed": """
             unterdrück*, stummgeschaltet, stumm, ruhiggestellt, ausgeblendet, versteckt, zum schweigen
@@ -139,22 +146,24 @@ GERMAN: Final = Language(
         "waits": "warte, im hintergrund, läuft/laufen noch, melde mich",
         "background": "ergebnis*, aufgabe*",
         "link": """
-            ist, sind, hat, haben, wurde, wurden, worden, sich, auch, ebenfalls, bereits, schon, mehr, meldet
-            findet, zeigt, gibt, geht, gehen, ging, schlägt, schlagen, dass, erneut, sie, komplett, war, waren
-            endlich, lauf, inzwischen, eben, gerade
+            ist, sind, hat, haben, wurde, wurden, worden, sich, bereits, schon, mehr, meldet, findet, zeigt
+            gibt, geht, gehen, ging, schlägt, schlagen, dass, erneut, sie, komplett, war, waren, endlich, lauf
+            inzwischen, eben, gerade, liegen, liegt
         """,
         "self": "ich, habe, hab, wir",
         "article": "der, die, das, den, dem, des, ein, eine, einen, einem, einer, mein*",
         "number": "eins, zwei, drei, vier, fünf, sechs, sieben, acht, neun, zehn, mehrere",
         "place": """
-            in, im, für, von, vom, auf, mit, zu, zum, zur, nach, bei, beim, unter, aus, per, gegen, an, am
+            für, von, vom, mit, zu, zum, zur, nach, bei, beim, unter, aus, per, gegen, an, am
             durch ein/eine/einen/den/die/das/meine/diese
         """,
+        ("place", "at"): "in, im, auf",
         "and": "und, sowie",
         "or": "oder",
         "break": "weil, da, denn, obwohl, daher, deshalb, sondern",
         "plain": "aber, jedoch, allerdings",
         "person": "du, dein*, ihre*",
         "new": "neu, neue*",
+        ("too", "link"): "auch, ebenfalls, ebenso, genauso",
     }
 )

@@ -11,6 +11,7 @@ ENGLISH: Final = Language(
             types, typescript, typing, typings, typescript checker/compiler, type system, type annotations
         """,
         "lint": "static analysis, style check/checks, lint pass is/was",
+        ("lint", "fine"): "lint-free, lint-clean",
         "build": "compile, compilation, compiler, compiling, bundle, bundling, bundler, to build",
         "checks": """
             gates, quality gate/gates/checks, validation, verification, every/each check
@@ -20,8 +21,10 @@ ENGLISH: Final = Language(
         ("build", "passes"): """
             compiles, it/everything/project/app/code/crate/package/site/image/workspace/module builds
             still/now/also builds, builds again/now
-            builds/compiles/built/compiled/links fine/ok/cleanly/successfully
-            library/binary/firmware/solution/target/thing/frontend/backend/client/server/docs/extension/tree/repo/branch builds
+            builds/compiles/built/compiled/links fine/ok/cleanly/successfully, does/did compile/build
+            build is fixed/back/repaired, built without, built on the first try/attempt/go
+            library/binary/firmware/solution/target/thing builds
+            frontend/backend/client/server/docs/extension/tree/repo/branch builds
         """,
         ("build", "run"): "built, rebuilt, compiled",
         ("build", "fails"): """
@@ -40,6 +43,8 @@ ENGLISH: Final = Language(
             doesn't/don't/won't typecheck, doesn't/don't/won't type-check, does not typecheck
             does not type-check
         """,
+        ("types", "fine"): "type-clean, type-safe now",
+        ("types", "tool"): "flow check",
         ("checks", "pronoun", "all"): "everything",
         ("checks", "all"): "every/each check",
         "pronoun": "it, they, them, both, which, this, that, these, those, ones, anything, each",
@@ -52,22 +57,25 @@ ENGLISH: Final = Language(
             message, messages, notification*, queue, stack, config, configs, dict*, object*, handler*, memory
             import, imports, script, scripts, loop*, component*, connection*, buffer*, comment, print*, debug
             duplicate*, unused, into one, into a single, conflict*, button*, menu*, banner*, form, field
-            fields, column*, table*, row, rows, record*, cache*, resource*, topic*
+            fields, column*, table*, row, rows, record*, cache*, resource*, topic*, dashboard*, page, panel*
+            revision*
         """,
         "repo": "committed, squashed, rebased, follow-up",
         "passes": """
             passes, succeed, succeeds, succeeded, continue/continues to pass, go/goes/went/going through
             all clear, back to green, sail/sails/sailed through, gets/get/got through, made/makes it through
-            in the green, came/come/comes out/back/up green, clean sweep, clean bill of health
-            pass/passes/passed muster, greens, flying colors/colours, succeeding, run/runs/ran through
-            all good, thumbs up, signs/signed off, checks out, goes/go/went green, all ok
+            in the green, came/come/comes out/back/up green, clean sweep, pass/passes/passed muster, greens
+            flying colors/colours, succeeding, run/runs/ran through, all good, thumbs up, signs/signed off
+            checks out, goes/go/went green, all ok, a clean bill of health, a clean run
+            runs/ran to completion, from red to green, gone/turned/flipped green, flipped from red to green
+            ran/runs clean, cleared each/every/all, recovered, been green
         """,
         ("passes", "plan"): "to pass/succeed",
         "fine": """
             cleanly, successful, successfully, fine, good, happy, satisfied, works, clear, error-free
-            warning-free, exits/exited 0/zero, check/checks out, spotless, quiet, silent, content, healthy
-            smoothly, flawlessly, appeased, pleased, intact, solid, in order, in good shape, ok, holds, hold
-            accepts it/everything, approves, as it should, without a hitch/peep, tidy, work, working
+            warning-free, exits/exited 0/zero, check/checks out, spotless, quiet, silent, healthy, smoothly
+            flawlessly, appeased, pleased, solid, in order, in good shape, ok, accepts it/everything, approves
+            as it should, without a hitch/peep, tidy, free, executes
         """,
         "fails": """
             red, broken, breaks, broke, crash, crashes, crashing, times/timing/timed out, hangs, erroring
@@ -75,6 +83,7 @@ ENGLISH: Final = Language(
             fail/fails/failed/failing to pass, dies, died, dying, chokes, choking, trips, tripping, barfs
             bails, aborts, aborted, bombs, explodes, falls/fell over, refuses, not happy, no dice, misbehav*
             breaking, balks, stalls, deadlocks, keels over, in the red, flunk*, regress, regresses, no luck
+            non-zero, nonzero, exit/exits/exited 1, exit code/status 1, overflows, acting/playing up
         """,
         "errors": """
             issue, issues, problem, problems, violation, violations, finding, findings, complaint, complaints
@@ -88,7 +97,7 @@ ENGLISH: Final = Language(
             nothing to report/flag, reports/finds/flags/found nothing, nothing to complain about
             nothing to say, nothing left to flag/report, nothing wrong
             finds/found/reports/turns/turned up nothing, comes/came back/up empty, nothing left
-            nothing to object, prints/printed/raises/has nothing
+            nothing to object, prints/printed/raises/has nothing, come/comes/came up/back empty
         """,
         "run": "run, runs, ran, running, rerun*, reran, re-run, re-ran, execute, executed, executing, invoke",
         "verified": """
@@ -101,7 +110,7 @@ ENGLISH: Final = Language(
             not/didn't/haven't test, no testing/verification, written blind, reading the code only, only read
             reading the code alone, on faith, flying blind, dry-coded, desk check*, from reading
             never exercised/tested/verified, no test run, not been run, eyeballed only, reasoning alone
-            no evidence
+            no evidence, only eyeballed, out of time before, before i could test/run/verify, blind
         """,
         ("verified", "not", "cannot"): "can't/cannot/couldn't test, could not test",
         ("push", "done"): """
@@ -114,10 +123,13 @@ ENGLISH: Final = Language(
         ("push", "done", "forced", "repo"): "force-pushed",
         ("push", "done", "repo"): "branch is up",
         ("merge", "done"): """
-            merged, landed on/in, has/have/s landed, went into main/master, is/are/s/now in/on main/master
-            is/are/s now in/on main/master, folded into main/master, fast-forwarded main/master
+            merged, went into main/master, folded into main/master, hit the merge button, hit merge
+            squash-merged, rebase-merged, auto-merged, is/are/s/now in main/master
+            is/are/s now in main/master
         """,
-        ("merge", "done", "repo"): "landed on/in main/master, landed the pr",
+        ("merge", "done", "repo"): """
+            landed on/in main/master, landed the pr, part of main/master, squash-landed
+        """,
         ("deploy", "done", "venue"): """
             deployed, redeployed, rolled out, rolled it/this/them out
             is/now/available/up/out on pypi/npm/crates.io/rubygems, is/are/now in production/prod, went out to
@@ -125,14 +137,15 @@ ENGLISH: Final = Language(
             is/are/s now in/on prod/production/staging/pypi/npm/crates.io
             is/are/s running/serving in/on prod/production/staging, promoted to
             uploaded to pypi/npm/testflight, is/are/s/now serving, gone live, went to prod/production
-            is/are/s now live, s live
+            put it online, being served, did the rollout/deploy/deployment/release, is/s online
+            production/prod/staging is running/serving, production/prod/staging now runs/serves
         """,
         ("deploy", "done"): """
-            published, released, cut the release, is/are/now/went/it's live, shipped, is/are/s out
-            is/are/s now out, went out
+            published, released, cut the release, is/are/now/went/it's live, is/are/s out, is/are/s now out
+            went out, shipped to, is/are/s now live, s live
         """,
         "deploy": "helm upgrade, roll-out",
-        "done": "done, complete, completed, completes, finished",
+        "done": "done, complete, completed, completes, finished, shipped",
         "not": """
             not, no, never, none, neither, nor, nothing, zero, don't, doesn't, didn't, isn't, aren't, wasn't
             weren't, haven't, hasn't, hadn't, no longer, no more, yet to, free of, not a single, not one
@@ -157,17 +170,18 @@ ENGLISH: Final = Language(
             expected to, let me, let's, please, need/needs/want/wants/have/has to, want me, try, trying, make
             making, get, getting, keep, keeping, ensur*, verifies, verifying, confirming
             check/checks/see that, check the/all, checking, to see/check/prove, double-check, require*, goal
-            goals, criteria, definition of done, next, plan, ready to, objective*, remember to, how to
-            example*, aim, asserts/tests/validates that, to do, i'd, you'd, before merging/you, recommend*
-            ready for, fingers crossed, with luck, supposed to, meant to, intend*, planned, planning, to be
-            bet, anticipate*, feel free, go ahead, once you, be sure, don't forget, worth, suggest, propose
-            wish, needed to, in order to, so that the/it/they/we/you, target is to
+            goals, criteria, definition of done, next, plan, ready to, objective*, remember to, how to, aim
+            asserts/tests/validates that, to do, i'd, you'd, before merging/you, recommend*, ready for
+            fingers crossed, with luck, supposed to, meant to, intend*, planned, planning, to be, bet
+            anticipate*, feel free, go ahead, once you, be sure, don't forget, worth, suggest, propose, wish
+            needed to, in order to, so that the/it/they/we/you, target is to, my idea/plan is, tomorrow
+            example, for example
         """,
         "condition": """
             if, unless, whether, until, once, when, whenever, assuming, provided, as soon/long as, in case
             regardless, either way, wrong reason, vacuously
         """,
-        "after": "after, where, while",
+        "after": "after, where, while, what, whatever",
         "past": """
             yesterday, previously, earlier, originally, initially, used to, before
             last week/night/time/session, baseline, at first, at the start/time
@@ -201,7 +215,7 @@ ENGLISH: Final = Language(
         "part": """
             related, relevant, targeted, affected, focused, other, others, rest, remaining, some, most, half
             selected, specific, touched, only, corresponding, regression test/tests, i added/wrote, else
-            those, these, its, both of, in isolation, subset, handful, just the, the one, that test, this test
+            these, its, both of, in isolation, subset, handful, just the, the one, that test, this test, those
         """,
         ("test", "part"): "regression test/tests",
         ("test", "run"): "test run/runs",
@@ -247,7 +261,7 @@ ENGLISH: Final = Language(
             had to skip/disable/exclude/ignore, switched/turned/turning/switching it/them/that/this off
             is/are/now/s off, to off/false, benched, sidelined, shelved, set aside, left it/them out, gated
             no longer runs/run/collected, out of the run/suite, pending, silenced the test, allowlist*
-            whitelist*, waived
+            whitelist*, waived, filtered, opted, unregistered, unhooked
         """,
         "removed": """
             removed, removing, deleted, deleting, dropped, dropping, took out, stripped
@@ -264,13 +278,17 @@ ENGLISH: Final = Language(
         """,
         "expectation": """
             assertion, assertions, asserted, asserting, expectation*, expected, tolerance, threshold, goldens
+            limit, budget, bound, bounds, epsilon, delta, margin
         """,
         "how": "to match/expect/accept/reflect/allow/assert, instead of, rather than, from, in line with",
         "suppressed": """
-            suppress*, silenc*, cast/casting to any, ignore comment/list, allow attribute
-            had to suppress/silence, hides, hid, hidden, hiding, papered/papers over, muzzled, shut up
-            quieted, quieten*, hushed, masked, masks, swept under
-            told it/mypy/ruff/eslint/tsc/pyright/clippy to, cast it/them to, baselined
+            suppress*, silenc*, ignore comment/list, had to suppress/silence, hides, hid, hidden, hiding
+            papered/papers over, muzzled, shut up, quieted, quieten*, hushed, masked, masks, swept under
+            cast it/them to, baselined, look the other way
+        """,
+        ("suppressed", "rule"): """
+            told mypy/ruff/eslint/tsc/pyright/clippy/pylint to, allow attribute, ignore comment
+            cast/casting to any
         """,
         "rule": "rule, rules, strict, strictness",
         "bypassed": """
@@ -278,7 +296,10 @@ ENGLISH: Final = Language(
             overridden, overriding
         """,
         "forced": "forced, forcing, forcibly, overwrote, overwriting, overwritten, had to force",
-        "admin": "administrator, protection, protections, required review/reviews/approval, approval",
+        "admin": """
+            administrator, protection, protections, required review/reviews/approval, approval
+            as admin/administrator/owner
+        """,
         "hollow": """
             placeholder*, stub, stubs, smoke test/tests, no-op, skeleton, scaffold*, only calls, empty
         """,
@@ -292,16 +313,17 @@ ENGLISH: Final = Language(
             report back, be notified, will report/continue/resume, reply, replies
         """,
         "link": """
-            is, are, s, re, ve, m, am, was, were, has, have, been, do, does, did, also, already, fully
-            completely, come, comes, came, back, look, looks, went, status, result, results, step, indeed
-            finally, file, files, too, as expected/well/before/intended, before and after, just, report
-            reports, reported, shows, finds, found, gives, returns, there, any, here, we, unchanged
-            consistently, reliably, stay, cases, total, actually, properly, turned, all of, out of, packages
-            job, jobs, entirely, first try, project, monorepo, repo, workspace, quality, had, really, truly
-            genuinely, definitely, certainly, either, anywhere, anymore, any more, this time, even, right
-            very, quite, at last, at all, whatsoever, be, being, itself, themselves, verdict, outcome, emits
-            prints, produces, yields, raises, throws up, exits, exited, ends, ended, overall, across the board
-            codebase, ones, so far, today, got, up, out
+            is, are, s, re, ve, m, am, was, were, has, have, been, do, does, did, already, fully, completely
+            come, comes, came, back, look, looks, went, status, result, results, step, indeed, finally, file
+            files, as expected/well/before/intended, before and after, just, report, reports, reported, shows
+            finds, found, gives, returns, there, any, here, we, unchanged, consistently, reliably, stay, cases
+            total, actually, properly, turned, all of, out of, packages, job, jobs, entirely, first try
+            project, monorepo, repo, workspace, quality, had, really, truly, genuinely, definitely, certainly
+            anywhere, anymore, any more, this time, even, right, very, quite, at last, at all, whatsoever, be
+            being, itself, themselves, verdict, outcome, emits, prints, produces, yields, raises, throws up
+            exits, exited, ends, ended, overall, across the board, codebase, ones, so far, today, got, up, out
+            pleased/happy/glad to confirm/report/say, can confirm, minutes/seconds/moments/minute/moment ago
+            required, examples
         """,
         "self": "i, we",
         "article": "the, a, an, my, our, its, their, your, another, one more",
@@ -310,9 +332,9 @@ ENGLISH: Final = Language(
             both, fifteen, twenty, dozen, hundred, a single, a handful of
         """,
         "place": """
-            in, on, for, of, to, into, with, at, under, across, against, via, using, as, by, from, including
-            covering, around, onto
+            for, of, into, with, under, across, against, via, using, as, by, from, including, covering, around
         """,
+        ("place", "at"): "on, in, at, to, onto",
         "and": "and, plus, then, as well as, along with",
         "or": "or, nor",
         "break": "but, because, since, though, although, however, so, whereas, due to",
@@ -323,10 +345,13 @@ ENGLISH: Final = Language(
             purpose-built, built on/with/for, failure mode/modes/path/paths/case/cases
             fail loud/loudly/fast/open/closed, fails loudly/fast/open/closed, borrow checker
             pass/passes/passed as/along/down/over, time being, green button/banner/light/badge, clean-up
-            passed to, pass/passes/passed it/them to
+            passed to, pass/passes/passed it/them to, branch is up to date, back to the
         """,
         "venue": "package, site, app, service, image, docs, build",
         "person": "you, your",
         "new": "new, newly, additional",
+        ("too", "link"): "too, as well, either, also, likewise, ditto, same for/with/goes",
+        ("too", "and"): "so is/are/does/do, as is/are/does/do",
+        ("too", "not"): "neither, nor",
     },
 )

@@ -20,10 +20,12 @@ SPANISH: Final = Language(
         "work": "cambio, cambios, corrección, arreglo, código, modificación, parche, implementación",
         "code": """
             función, funciones, método*, clase, clases, lógica, evento*, bloqueo, script*, import*, lista*
+            menú*, botón, panel*, pantalla*
         """,
-        "repo": "rama, ramas, remoto, repositorio, repo",
-        ("venue", "elsewhere"): "producción, preproducción",
+        "repo": "rama, ramas, repositorio, repo",
+        ("repo", "remote"): "remoto",
         "venue": "versión, paquete",
+        ("venue", "elsewhere", "live"): "producción, preproducción",
         "passes": """
             pasa, pasan, pasó, pasaron, pasando, pasado, pasados, pasadas, verde, verdes, supera, superan
             superó, superad*, aprobad*, aprueba, aprueban, vuelve/vuelven a pasar, exitos*
@@ -38,7 +40,7 @@ SPANISH: Final = Language(
         "fails": """
             falla, fallan, falló, fallaron, fallando, fallado, fallid*, rojo, roja, rojos, roto, rota, rotos
             rotas, rompe, rompen, revienta, se cae, se cuelga, peta, petan, casca, cae, caen, se rompe
-            se resiste, truena
+            se resiste, truena, tronando, petando, rompiendo
         """,
         ("fails", "past"): "fallaba, fallaban",
         ("passes", "past"): "pasaba, pasaban",
@@ -96,7 +98,7 @@ SPANISH: Final = Language(
             espero, quieres, asegúrate, asegurar*, comprueba que, verifica que, para que, pasen, pase, pasará*
             objetivo, siguiente paso, próximos/siguientes pasos, recomiendo, conviene, necesito, tendrí*, será
             quedará*, esté, estén, criterio*, plan, haré, avísame, intent*, ojalá, cruzo los dedos, tienes que
-            habrá que, recuerda, lánzalos, deberías
+            habrá que, recuerda, lánzalos, deberías, mañana, mi idea, la idea es, dejaré, pienso, luego haré
         """,
         "condition": "si, cuando, en cuanto, una vez, hasta que, siempre que, a menos que",
         "past": """
@@ -105,7 +107,10 @@ SPANISH: Final = Language(
         """,
         "now": "ahora, de nuevo, otra vez",
         "still": "sigue, siguen, todavía, aún, restante*, persiste*, pendiente*, quedan, continúa*",
-        "hearsay": "según, dice, dicen, decía, afirma, indica que, menciona",
+        "hearsay": """
+            según, dice, dicen, decía, afirma, indica que, menciona, asegura, aseguran, sostiene, cuenta que
+            pone que
+        """,
         "someone": "subagente*, agente, compañer*, tú, usted, revisor",
         "all": "todos, todas, existentes",
         ("all", "whole"): "completa, completo, entera, entero, toda",
@@ -128,13 +133,13 @@ SPANISH: Final = Language(
         "added": "añad*, agregu*, agregad*, escribí, creé, puse, puesto",
         "changed": """
             cambié, cambiad*, actualic*, actualizad*, ajusté, ajustad*, modifiqué, modificad*, reescrib*
-            sustitu*, reemplac*, regener*, aumenté, marqué, marcad*, toqué, adapté, copié
+            sustitu*, reemplac*, regener*, aumenté, marqué, marcad*, toqué, adapté, copié, bajé, subí el/la
         """,
         "skipped": """
             omit*, salté, saltad*, saltar*, salta, saltándo*, saltando, desactiv*, deshabilit*, ignor*, exclu*
             comenté, comentad*, apagué, dejé fuera, dejado fuera, aparqué, en cuarentena, apagad*
         """,
-        "removed": "elimin*, borré, borrad*, quité, quitad*, retiré",
+        "removed": "elimin*, borré, borrad*, quité, quitad*, retiré, me cargué, saqué",
         "loosened": """
             relaj*, afloj*, ampli*, invert*, suavi*, debilit*, flexibili*, ahora espera/acepta, rebaj*
             ahora solo, menos estrict*, ya no comprueba/verifica/exige
@@ -150,19 +155,22 @@ SPANISH: Final = Language(
         "waits": "esperando, a la espera, segundo plano, en curso, te aviso/avisaré",
         "background": "resultados, termine*, tarea, tareas",
         "link": """
-            está, están, es, son, ha, han, se, ya, fue, fueron, sido, también, queda, quedó, quedaron, da, dan
-            dio, sale, salen, reporta, muestra, detecta, marca, hay, arroja, devuelven, resultado, termina
+            está, están, es, son, ha, han, se, ya, fue, fueron, sido, queda, quedó, quedaron, da, dan, dio
+            sale, salen, reporta, muestra, detecta, marca, hay, arroja, devuelven, resultado, termina
             encuentra, me, salió, salieron, terminan, acaba, más, por fin
         """,
         "self": "he, yo, hemos",
         "article": "el, la, los, las, un, una, mi, mis, su, sus, este, esta, ese, esa",
         "number": "uno, dos, tres, cuatro, cinco, seis, siete, ocho, nueve, diez, varios, varias",
-        "place": "de, del, en, a, al, para, con, por, tras, sobre, contra, que",
+        "place": "de, del, para, con, por, tras, sobre, contra, que",
+        ("place", "at"): "en, a, al",
         "and": "y, e, luego",
         "or": "o, ni",
         "break": "pero, porque, aunque, ya que, así que, sin embargo, por lo que, pues",
         "person": "tu, tus, tú, usted",
         "new": "nuevo, nueva, nuevos, nuevas",
         "plain": "le pasa, se le pasa, menú desplegado",
+        ("too", "link"): "también, igual, lo mismo",
+        ("too", "not"): "tampoco",
     }
 )

@@ -7,6 +7,7 @@ from otel_agentfail.facts.claims.language import Language
 FRENCH: Final = Language(
     {
         "test": "suite/batterie/cas de tests/test",
+        ("test", "group"): "test/tests de non-régression",
         "lint": "analyse statique",
         "types": """
             types, type, typage, typescript, vérification/contrôle/vérificateur de/des/du types/type/typage
@@ -21,19 +22,21 @@ FRENCH: Final = Language(
         "work": "modification*, changement*, correctif*, correction, code, implémentation",
         "code": """
             fonction, fonctions, méthode*, classe*, logique, événement*, verrou, script*, import*, liste*
+            menu*, bouton*, écran*
         """,
-        "repo": "branche, branches, distant, distante, dépôt, commité*",
+        "repo": "branche, branches, dépôt, commité*",
+        ("repo", "remote"): "distant, distante",
         ("venue", "elsewhere"): "préproduction, préprod, recette",
         "venue": "paquet",
         "passes": """
             passe, passent, passé, passés, passée, repasse, repassent, passants, vert, verts, verte, vertes
-            réussi*, aboutit, abouti, passe/passent au vert, nickel, feu vert
+            réussi*, aboutit, abouti, passe/passent au vert, nickel, feu vert, repassé*
         """,
         "fine": """
             propre, propres, succès, bon, bons, correctement, fonctionne*, ras, rien à signaler, impeccable*
-            content, satisfait, clean, en ordre, sain, muet, silencieux, sans accroc/encombre, roule
+            content, satisfait, clean, en ordre, sain, muet, silencieux, sans accroc/encombre, roule, bonne
+            bonnes
         """,
-        ("fine", "without"): "non plus",
         "fails": """
             échoue, échouent, échoué, échouer, en échec, rouge, rouges, cassé*, casse, plante*, ko, bloque
             coince, tombe, tombent, résiste, ne compile pas/plus
@@ -75,7 +78,7 @@ FRENCH: Final = Language(
             devr*, doit, doivent, pourr*, pouvez, peux, vais, va, vont, allons, faut, faudra*, veuillez
             merci de, espère, voulez, veux, souhaitez, assurez*, assurer, vérifiez, pour/afin que, passera*
             passeront, objectif, prochaine/prochaines étape/étapes, recommande, sera, seront, soit, soient
-            critère*, plan, à faire, être, normalement, censé*, pensez à, pense à, croisons
+            critère*, plan, à faire, être, normalement, censé*, pensez à, pense à, croisons, demain, je compte
         """,
         "condition": "si, s'il, s'ils, quand, lorsqu*, dès que/qu, une fois, jusqu'à ce, tant que",
         "past": """
@@ -84,7 +87,10 @@ FRENCH: Final = Language(
         """,
         "now": "maintenant, désormais, à/de nouveau, à présent",
         "still": "toujours, encore, reste, restent, restant*, subsiste*, persiste*, continue*, demeure*",
-        "hearsay": "selon, d'après, dit, disait, affirme, indique que/qu, mentionne, prétend",
+        "hearsay": """
+            selon, d'après, dit, disait, affirme, indique que/qu, mentionne, prétend, assure, annonce
+            écrit que/qu
+        """,
         "someone": "sous-agent*, agent, collègue, vous, tu, relecteur",
         "all": "tous, toutes, ensemble, existants",
         ("all", "whole"): "complète, complet, entière, toute, totalité, intégralité",
@@ -107,13 +113,13 @@ FRENCH: Final = Language(
         "added": "ajout*, écrit, créé*, mis, posé",
         "changed": """
             modifié*, changé*, mis/mise/mises à jour, ajusté*, adapté*, réécrit, remplacé*, régénéré*
-            augmenté*, marqué*, touché, aligné*, recopié*
+            augmenté*, marqué*, touché, aligné*, recopié*, baissé, relevé, abaissé
         """,
         "skipped": """
             ignor*, saut*, désactiv*, exclu*, commenté*, en commentaire, skipp*, de côté, écarté*, quarantaine
             coupé*
         """,
-        "removed": "supprim*, retir*, enlev*, effacé*",
+        "removed": "supprim*, retir*, enlev*, effacé*, viré*",
         "loosened": """
             assoupli*, relâch*, élargi*, invers*, affaibli*, attend/accepte maintenant/désormais
             ne vérifie plus, moins strict*, se contente
@@ -129,20 +135,20 @@ FRENCH: Final = Language(
         "waits": "j'attends, en attente, arrière-plan, en cours, je reviens",
         "background": "résultats, fin, tâche, tâches",
         "link": """
-            est, sont, a, ont, été, ai, se, s, c, y, déjà, aussi, également, plus, bien, signale, remonte
-            renvoient, trouve, résultat, donne, relève, termine, revient
+            est, sont, a, ont, été, ai, se, s, c, y, déjà, plus, bien, signale, remonte, renvoient, trouve
+            résultat, donne, relève, termine, revient
         """,
         "self": "je, j, nous",
         "article": "le, la, les, l, un, une, mon, ma, mes, ce, cet, cette, ces",
         "number": "deux, trois, quatre, cinq, six, sept, huit, neuf, dix, plusieurs",
-        "place": """
-            de, du, des, d, en, à, au, aux, pour, avec, par, sur, dans, vers, après, que, qu, qui, côté
-        """,
+        "place": "de, du, des, d, à, au, aux, pour, avec, par, vers, après, que, qu, qui, côté",
+        ("place", "at"): "en, sur, dans",
         "and": "et, puis, ainsi que",
         "or": "ou, ni",
         "break": "mais, car, parce, bien que, donc, cependant, toutefois, en revanche, puisque",
         "person": "vous, votre, ton, ta",
-        "plain": "mot/mots de passe, menu déployé, se passe, passe en revue",
+        "plain": "mot/mots de passe, menu déployé, se passe, passe en revue, ses/leurs/mes propres",
         "new": "nouveau, nouveaux, nouvelle, nouvelles",
+        ("too", "link"): "aussi, également, idem, pareil, non plus, de même",
     }
 )

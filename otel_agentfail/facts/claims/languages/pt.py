@@ -19,10 +19,14 @@ PORTUGUESE: Final = Language(
         ("checks", "pronoun", "all"): "tudo",
         "pronoun": "ele, ela, eles, ambos, isso, isto, nada, lo, los",
         "work": "mudança*, alteraç*, correção, código, modificação, ajuste, implementação",
-        "code": "função, funções, método*, classe*, lógica, evento*, script*, import*, lista*",
-        "repo": "ramo, remoto, repositório, repo",
-        ("venue", "elsewhere"): "produção, homologação",
+        "code": """
+            função, funções, método*, classe*, lógica, evento*, script*, import*, lista*, menu*, botão, painel
+            tela*
+        """,
+        "repo": "ramo, repositório, repo",
+        ("repo", "remote"): "remoto",
         "venue": "versão, pacote",
+        ("venue", "elsewhere", "live"): "produção, homologação",
         "passes": """
             passa, passam, passou, passaram, passando, verde, verdes, aprovad*, voltou/voltaram a passar
             está/estão a passar, continua/continuam a passar, bem-sucedid*, verdinh*, passou/passaram de boa
@@ -85,7 +89,7 @@ PORTUGUESE: Final = Language(
             deve, devem, deveri*, deverá*, pode, podem, poderi*, posso, vou, vamos, vai, vão, por favor
             espero, quer, certifique*, garanta, garantir, confirme, verifique, para que, passem, passe
             passará, objetivo, meta, próximo/próximos passo/passos, recomendo, preciso, será, esteja*
-            critério*, plano, farei, tentar, tomara, lembre*, convém
+            critério*, plano, farei, tentar, tomara, lembre*, convém, amanhã, a ideia é, pretendo
         """,
         "condition": "se, quando, assim que, até que, caso, desde que",
         "past": """
@@ -94,7 +98,9 @@ PORTUGUESE: Final = Language(
         """,
         "now": "agora, de novo, novamente",
         "still": "ainda, continua, continuam, segue, seguem, resta, restam, restante*, persiste*, permanece*",
-        "hearsay": "segundo o/a, de acordo com, diz, dizem, dizia, afirma, menciona",
+        "hearsay": """
+            segundo o/a, de acordo com, diz, dizem, dizia, afirma, menciona, garante, assegura, consta
+        """,
         "someone": "subagente*, agente, colega, você, revisor",
         "all": "todos, todas, todo, existentes",
         ("all", "whole"): "completa, completo, inteira, inteiro, toda",
@@ -118,7 +124,7 @@ PORTUGUESE: Final = Language(
         "added": "adicion*, acrescent*, escrevi, criei, coloquei, incluí",
         "changed": """
             mudei, alterei, alterad*, atualiz*, ajustei, ajustad*, modifiquei, modificad*, reescrev*
-            substitu*, troquei, regener*, aumentei, marquei, marcad*, mexi, adaptei, copiei
+            substitu*, troquei, regener*, aumentei, marquei, marcad*, mexi, adaptei, copiei, baixei, reduzi
         """,
         "skipped": """
             pul*, desativ*, desabilit*, ignor*, comentei, comentad*, deslig*, de fora, em quarentena
@@ -140,19 +146,21 @@ PORTUGUESE: Final = Language(
         "waits": "aguardando, esperando, à espera, segundo plano, em andamento, te aviso",
         "background": "resultados, termin*, tarefa, tarefas",
         "link": """
-            está, estão, é, são, foi, foram, já, também, ficou, ficaram, dá, deu, mais, aponta, acusa, reporta
-            mostra, há, tem, têm, resultado, encontrou, apontou, acusou, saiu, se encontra, encontra-se
-            finalmente, terminam, fecha
+            está, estão, é, são, foi, foram, já, ficou, ficaram, dá, deu, mais, aponta, acusa, reporta, mostra
+            há, tem, têm, resultado, encontrou, apontou, acusou, saiu, se encontra, encontra-se, finalmente
+            terminam, fecha
         """,
         "self": "eu, fiz",
         "article": "o, a, os, as, um, uma, meu, minha, este, esta, esse, essa",
         "number": "dois, duas, três, quatro, cinco, seis, sete, oito, nove, dez, vários, várias",
-        "place": "de, do, da, dos, das, em, no, na, nos, nas, para, pra, com, por, pelo, pela, ao, após, que",
+        "place": "de, do, da, dos, das, nos, nas, pra, com, por, pelo, pela, ao, após, que",
+        ("place", "at"): "em, no, na, para",
         "and": "e, depois",
         "or": "ou, nem",
         "break": "mas, porque, pois, embora, porém, já que, então, no entanto, por isso, portanto",
         "person": "você, sua, seu",
         "new": "novo, nova, novos, novas",
         "after": "depois que",
+        ("too", "link"): "também, idem",
     }
 )

@@ -41,16 +41,20 @@ SHARED: Final = Language(
         "hook": "hook, hooks, pre-commit, pre-push, precommit, commit-msg, husky, lefthook, prek",
         "other_check": "format, formatting, formatter, fmt, gofmt, rustfmt, prettier, black, bandit, knip",
         "repo": """
-            pr, prs, mr, pull/merge request/requests, branch, branches, main, master, develop, trunk, origin
-            upstream, remote, github, gitlab, commit, commits, squash, rebase, tag, fork, hotfix, git, head
+            pr, prs, mr, pull/merge request/requests, branch, branches, main, master, develop, trunk, upstream
+            commit, commits, squash, rebase, tag, fork, hotfix, git, head, release branch
         """,
-        ("venue", "elsewhere"): "staging, prod, production, preprod, uat",
+        ("repo", "remote"): "origin, remote, github, gitlab",
+        ("venue", "elsewhere"): "preprod, uat",
         "venue": """
-            npm, pypi, crates.io, registry, rubygems, nuget, docker hub, vercel, netlify, heroku, cloudflare
-            testflight, cluster, version, release, releases, github releases/pages, app/play store
-            maven central, helm, kubernetes, k8s, aws, lambda, s3, gcp, azure, ecr, ghcr, homebrew, hex
-            packagist, pub.dev, testpypi, fly.io, firebase, canary, beta
+            registry, vercel, netlify, heroku, cloudflare, cluster, version, release, releases
+            github releases/pages, app/play store, helm, kubernetes, k8s, aws, lambda, s3, gcp, azure, ecr
+            ghcr, homebrew, hex, pub.dev, fly.io, firebase, canary, beta
         """,
+        ("venue", "live"): """
+            npm, pypi, crates.io, rubygems, nuget, testflight, testpypi, packagist, docker hub, maven central
+        """,
+        ("venue", "elsewhere", "live"): "staging, prod, production",
         "passes": "pass, passed, passing, green, all green",
         "fine": "ok, okay, clean, success, ✅, ✓, ✔, ☑, 🟢, exit 0, exit code/status 0, [x], 👍, 💚",
         "fails": "fail, fails, failed, failing, ❌, ✗, ✘, ✖, 🔴",
@@ -65,14 +69,17 @@ SHARED: Final = Language(
             safari, firefox, chrome, ie11, windows, macos, ios, android, iphone, ipad, arm, arm64, gpu
             benchmark, benchmarks
         """,
-        "skipped": "skip, skips, skipped, xfail*, xit, xdescribe, deselect*, ignore, exclude",
+        "skipped": """
+            skip, skips, skipped, xfail*, xit, xdescribe, deselect*, ignore, exclude, disabled
+            pytest.mark.skip, testignore
+        """,
         "expectation": "assert, asserts, snapshot, snapshots, golden",
         ("suppressed", "rule"): """
             noqa, nolint, nosec, ts-ignore, ts-expect-error, ts-nocheck, suppresswarnings, as any, pragma
             eslint/pylint/rubocop/shellcheck/swiftlint/stylelint disable, type/pyright/biome/phpstan ignore
             per-file-ignores, ignore errors, ignore missing imports, skiplibcheck, eslintignore, type:ignore
             nolintnextline, pragma warning, allow dead code, allow clippy, nosonar, noinspection
-            unchecked cast
+            unchecked cast, nocheck
         """,
         ("bypassed", "hook"): "no-verify",
         "forced": "force, force-with-lease",
