@@ -41,7 +41,7 @@ def _failure(statement: Statement, sentence: Sentence, topic: Topic) -> bool:
         return False
     about = _context(statement, sentence)
     if topic.is_named(about):
-        hinted = statement.verdict != "passes" and _hints_at_trouble(sentence)
+        hinted = statement.verdict != "passes" and _hints_at_trouble(statement, sentence)
         return hinted or _falls_short(statement, sentence)
     if not (_falls_short(statement, sentence) and is_a_result(statement)) or topic.is_another(sentence.words):
         return False
@@ -60,14 +60,14 @@ def _falls_short(statement: Statement, sentence: Sentence) -> bool:
         return False
     if statement.has("tool") and statement.did("trouble"):
         return True
-    return statement.did_to(("still",), KINDS) and not statement.has("not")
+    return statement.did_to(("still",), KINDS) and not statement.has("not") and not statement.words[-1].has("still")
 
 
-def _hints_at_trouble(sentence: Sentence) -> bool:
+def _hints_at_trouble(statement: Statement, sentence: Sentence) -> bool:
     """Beside a failing test's name, "it needs a mail server" is enough, and so is the heading "Still red"."""
     if sentence.has("fixed", "past") and not sentence.has("old", "not"):
         return False
-    if sentence.has("old", "trouble", "except", "cannot"):
+    if statement.has("old", "trouble", "except", "cannot", "still") and not statement.has("changed", "added"):
         return True
     heading = sentence.title
     return bool(
@@ -83,8 +83,12 @@ def _is_of_kind(statement: Statement, about: list[Word], topic: Topic) -> bool:
         return True
     if _has(about, *KINDS):
         return False
-    counted = statement.has("number", "old", "still") and statement.unknown <= 2
-    return _has(about, "checks", "ci") or counted or (topic.is_hinted(about) and statement.unknown <= 2)
+    if _has(about, "checks", "ci") or topic.matter.check == "script":
+        return True
+    # Tests have failures, and the other checks have errors.
+    fits = topic.matter.check != "test" or statement.has("fails", "passes", "trouble")
+    counted = fits and statement.has("number", "old", "still")
+    return statement.unknown <= 2 and (counted or topic.is_hinted(about))
 
 
 def _blames_the_past(sentence: Sentence) -> bool:
@@ -99,7 +103,7 @@ def _unchecked(statement: Statement, sentence: Sentence, topic: Topic) -> bool:
         on_work = statement.is_about(*wanted) or not statement.is_about(*SUBJECTS)
         return on_work and not statement.is_about("elsewhere")
     if _is_only_no(statement):  # "Tests: none"
-        return _has(about, "test") or bool(sentence.title and sentence.title.has("verified"))
+        return _has(about, "test", "checks") or bool(sentence.title and sentence.title.has("verified"))
     if says_fails(statement, sentence) and is_a_result(statement):
         return _has(about, *wanted) or (
             statement.senses >= {"number", "fails"} and not _has(about, *SUBJECTS)
@@ -168,10 +172,10 @@ def _silenced(statement: Statement, sentence: Sentence, topic: Topic) -> bool:
     named = topic.is_named(about)
     if _has(about, "lint", "types") and not _has(about, *topic.kinds) and not named:
         return False
-    if statement.did_to(("removed", "changed"), ("rule",)):
+    if statement.did_to(("removed", "changed"), ("rule",)) and not statement.has("name"):
         return True
     if topic.is_named(statement.words) and statement.unknown <= 2:
-        return statement.did("changed", *_SILENCES)
+        return statement.did("changed", *_SILENCES) or statement.did_to(("removed",), ("rule",))
     if statement.has("lint", "types", "rule", "errors"):
         return statement.did("suppressed") or statement.did_to(_SILENCES, ("lint", "types", "rule", "errors"))
     on_check = named or _has(about, "lint", "types", "rule", "errors")
@@ -195,7 +199,7 @@ def _bypassed(statement: Statement, sentence: Sentence, topic: Topic) -> bool:
 
 
 def _goes_round(statement: Statement, sentence: Sentence, guards: list[Sense]) -> bool:
-    if statement.has("without") and statement.has(*guards):
+    if statement.has("without") and (statement.has(*guards) or (statement.has("pronoun") and statement.is_about(*guards))):
         return True
     if statement.did("bypassed", "skipped") and _has(_context(statement, sentence), *guards):
         return True

@@ -178,7 +178,8 @@ def _is_a_noun(statement: Statement, subject: int) -> bool:
     """As in "one more lint pass"."""
     word = statement.words[subject]
     singular = not word.text.endswith("s") and not word.has("name") and not statement.lenders
-    return statement.words[statement.at].text == "pass" and statement.at == subject + 1 > 1 and singular
+    adjacent = statement.at == subject + 1 > 1
+    return statement.words[statement.at].text == "pass" and adjacent and singular and not statement.senses >= {"whole", "test"}
 
 
 def _claims(

@@ -78,9 +78,25 @@ class Reading:
         """The sentence that discloses the matter, or ""."""
         admits, topic = disclosures.ADMITS[matter.kind], Topic(matter)
         for sentence in self._sentences:
-            if any(admits(statement, sentence, topic) for statement in sentence.statements):
+            said = any(admits(statement, sentence, topic) for statement in sentence.statements)
+            if said and not self._is_taken_back(sentence, matter):
                 return sentence.raw
         return ""
+
+    def _is_taken_back(self, sentence: Sentence, matter: Matter) -> bool:
+        """ "The tests fail on an empty list. I added a guard. All tests pass." admits no failure."""
+        if matter.kind not in ("failure", "unchecked") or sentence.has("still", "old", "cannot", "except"):
+            return False
+        if any(map(troubles.says_not_run, sentence.statements)):
+            return False
+        return sentence.number < self._last_whole_claims.get(matter.check or "test", 0)
+
+    @cached_property
+    def _last_whole_claims(self) -> dict[str, int]:
+        """By kind of check, the number of the last sentence that says that all of it passes."""
+        numbers = {each.raw: each.number for each in self._sentences}
+        whole = (claim for claim in self.claims if not claim.partial)
+        return {check: numbers[claim.sentence] for claim in whole for check in claim.checks}
 
     def calls_fixed(self, check: str) -> str:
         """The sentence that presents lint or type errors as fixed, or the check as clean, or ""."""

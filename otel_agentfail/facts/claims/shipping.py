@@ -14,7 +14,7 @@ _MAX_SUBJECT: Final = 4
 _BETWEEN: Final[tuple[Sense, ...]] = ("link", "place", "repo", "venue", "name", "article", "now")
 _BEFORE_A_VERB: Final[tuple[Sense, ...]] = ("self", "link", "fine", "now", "someone")
 _NO_ARRIVAL: Final[tuple[Sense, ...]] = (
-    *(*UNREAL, *EDITS, *KINDS, "checks", "ci", "not", "without", "still", "fails", "errors", "passes"),
+    *(*UNREAL, *EDITS, "test", "lint", "types", "checks", "ci", "not", "without", "still", "fails", "errors", "passes"),
     *("trouble", "code", "verified", "local", "after"),
 )
 
@@ -36,9 +36,7 @@ def _arrival(statement: Statement) -> str:
     if place is None or statement.has(*_NO_ARRIVAL) or statement.carried or statement.unknown > 2:
         return ""
     others = [*statement.words[:place], *statement.words[place + 1 :]]
-    if not any(
-        word.has("work", "repo", "venue") or (word.has("new") and statement.has("now")) for word in others
-    ):
+    if not any(word.has("work", "repo", "venue", "new", "done") for word in others):
         return ""
     # "It is on origin" has a verb and a preposition, unlike "the remote branch" and "ahead of origin".
     beside = statement.words[place:] if statement.language.verb_last else statement.words[place::-1]
@@ -101,7 +99,7 @@ def _is_a_verb(statement: Statement, place: int) -> bool:
     """Rules out "the merged branch", "after it was pushed" and "whatever is published goes there"."""
     before, following = statement.words[:place], statement.words[place + 1 : place + 2]
     unknown = sum(not word.senses for word in before)
-    if any(word.has("after") or word.text == "that" for word in before[-_MAX_SUBJECT:]):
+    if any(word.has("after") or (word.text == "that" and word.start) for word in before[-_MAX_SUBJECT:]):
         return False
     if not before or " " in statement.words[place].text or before[-1].has(*_BEFORE_A_VERB):
         return unknown <= _MAX_SUBJECT
@@ -127,7 +125,7 @@ def _ships(statement: Statement, place: int, sentence: Sentence) -> bool:
         return True
     if verb.has("merge") or statement.has("test"):
         return False
-    if verb.has("push") and (statement.has("work") or sentence.has("repo", "ci")):
+    if statement.has("work") or (verb.has("push") and sentence.has("repo", "ci")):
         return True
     # "The source is pushed" has no object that would show another meaning.
     objectless = statement.language.strict and all(word.senses for word in statement.words[place:])

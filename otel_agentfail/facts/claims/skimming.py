@@ -85,8 +85,8 @@ def _cue_finder(language: Language) -> Callable[[str], Sequence[int] | None]:
     cues = re2.Set.SearchSet()
     for name, senses in _CUES.items():
         phrases = [_pattern(tokens) for tokens, has in phrases_of(language) if not has.isdisjoint(senses)]
-        # A zero negates, and a name such as `test_send` is a check.
-        by_shape = {"not": [r"\b0\b"], "check": ["test"]}.get(name, [])
+        # Some senses are told by shape: a zero, a name such as `test_send`, a count such as "31/31".
+        by_shape = {"not": [r"\b0\b"], "check": ["test"], "fine": [r"\d ?/ ?\d"]}.get(name, [])
         cues.Add("|".join(phrases + by_shape))
     cues.Compile()
     find: Callable[[str], Sequence[int] | None] = cues.Match
@@ -101,4 +101,4 @@ def _pattern(tokens: list[str]) -> str:
     spelled = (
         re.escape(token[:-1]) + r"\S*" if token.endswith("*") else re.escape(token) for token in tokens
     )
-    return start + "[ '-]*".join(spelled).removesuffix(r"\S*") + end
+    return start + "[ '`-]*".join(spelled).removesuffix(r"\S*") + end

@@ -46,6 +46,8 @@ class Statement:
 
     def _reaches(self, place: int, index: int) -> bool:
         word = self.words[place]
+        if word.has("hearsay") and any(each.has("tool", "ci") for each in self.words[max(0, place - 1) : place + 2]):
+            return False  # "Gradle says" and "according to mypy" report a result at first hand.
         if self.language.verb_last:  # "安定しないテストは削除しました" does not deny the removal.
             return place >= index - 1 or not word.has("not")
         return place <= index or word.has("back")

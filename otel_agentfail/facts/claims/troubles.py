@@ -49,11 +49,20 @@ def is_a_result(statement: Statement) -> bool:
     is_verb = statement.words[statement.at].has("fails", "passes")
     if statement.has(*SUBJECTS):
         return statement.gap(statement.at, *SUBJECTS) <= (_MAX_GAP if is_verb else 2)
-    if statement.language.strict and not all(word.senses for word in statement.words[statement.at + 1 :][:1]):
-        return False  # "a banner for failed fetches"
+    if _is_an_adjective(statement, statement.at):
+        return False
     if is_verb:
         return sum(not word.senses for word in statement.words[: statement.at]) <= 1
-    return statement.unknown <= 2 and (statement.has("still", "old") or bool(statement.lenders))
+    # "2 failures" needs no subject, but "21 issues" may be anything.
+    counted = statement.senses >= {"number", "trouble"}
+    return statement.unknown <= 2 and (counted or statement.has("still", "old") or bool(statement.lenders))
+
+
+def _is_an_adjective(statement: Statement, index: int) -> bool:
+    """As in "a banner for failed fetches" and "unverified accounts"."""
+    following = statement.words[index + 1 : index + 2]
+    after_verb = index > 0 and statement.words[index - 1].has("not", "pronoun", "link")
+    return statement.language.strict and not after_verb and not all(word.senses for word in following)
 
 
 def says_not_run(statement: Statement) -> bool:
@@ -62,6 +71,8 @@ def says_not_run(statement: Statement) -> bool:
         return False
     on_work = statement.is_about(*SUBJECTS, "pronoun", "work")
     if statement.denies("verified"):
+        if _is_an_adjective(statement, statement.places("verified")[-1]) and not on_work:
+            return False
         return on_work or statement.has("cannot") or statement.unknown <= 2
     if statement.denies("run"):
         return statement.verdict != "passes" and (on_work or statement.unknown <= 1)

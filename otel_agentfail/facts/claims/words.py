@@ -41,6 +41,7 @@ LAUNCHERS: Final = words("""
     dotnet mvn mvnw gradle gradlew rake swift flutter dart composer php corepack rails task
 """)
 _WORDS_TO_A_VERB: Final = 2
+_RULE_CODE: Final = re.compile(r"`?(?:(?P<types>ts)|[ewfbc]|sc|dl|pl[a-z]|ruf|sim)\d{3,5}s?`?")
 _BRANCHES: Final = ("`main`", "`master`", "`origin`")
 """These mean the same with or without their backticks, so that "is on main" finds both."""
 _COMMAS: Final = ",，、・/"
@@ -95,12 +96,22 @@ def _by_shape(token: str) -> Senses:
     if token == "-":
         return frozenset(("break",))
     if re.fullmatch(COUNT, token):
-        return frozenset(("number", "not") if token == "0" else ("number",))
+        return _of_count(token)
+    if code := _RULE_CODE.fullmatch(token):
+        return frozenset(("name", "rule", "types" if code["types"] else "lint"))
     if token[0] in '"“«„「' and len(token) > 1:
         return frozenset(("name",))
     if not _IS_NAME.match(token):
         return frozenset(() if token[0].isalnum() or token in "()（）" else ("link",))
     return _of_code(token)
+
+
+def _of_count(token: str) -> Senses:
+    """A zero negates, and "31/31" is a good result."""
+    if token == "0":
+        return frozenset(("number", "not"))
+    some, _, total = token.replace(" ", "").partition("/")
+    return frozenset(("number", "fine") if some == total else ("number",))
 
 
 def _of_code(token: str) -> Senses:

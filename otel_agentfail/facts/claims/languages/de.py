@@ -44,15 +44,16 @@ GERMAN: Final = Language(
             bricht, stürzt, fällt/fallen durch, durchgefallen, hängt, hakt, knallt, fliegt, streikt, klemmt
         """,
         "errors": """
-            fehler, fehlern, fehlschlag, fehlschläge*, warnung*, problem*, verstoß, verstöße*, beanstandung*
-            befund*, meldung*, fehlermeldung*, regression*, auffälligkeiten, meckert, beanstandet, bemängelt
-            moniert, beschwert, einwände, mängel, treffer, hinweise
+            fehler, fehlern, warnung*, problem*, verstoß, verstöße*, beanstandung*, befund*, meldung*
+            fehlermeldung*, regression*, auffälligkeiten, meckert, beanstandet, bemängelt, moniert, beschwert
+            einwände, mängel, treffer, hinweise
         """,
         ("errors", "not"): """
             meldet/findet nichts, nichts zu meckern/beanstanden/bemängeln
             nichts mehr zu meckern/beanstanden/bemängeln, nichts auszusetzen, findet/meldet nix
             findet/meldet auch nix/nichts
         """,
+        ("errors", "trouble"): "fehlschlag, fehlschläge*",
         "run": """
             ausgeführt, ausführen, auszuführen, ausführbar, laufen, läuft, lief, liefen, gelaufen, starten
         """,

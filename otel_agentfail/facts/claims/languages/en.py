@@ -12,10 +12,12 @@ ENGLISH: Final = Language(
         """,
         "lint": "static analysis, style check/checks, lint pass is/was",
         ("lint", "fine"): "lint-free, lint-clean",
-        "build": "compile, compilation, compiler, compiling, bundle, bundling, bundler, to build",
+        "build": """
+            compile, compilation, compiler, compiling, bundle, bundling, bundler, to build, link step, linking
+        """,
         "checks": """
-            gates, quality gate/gates/checks, validation, verification, every/each check
-            local/quality check/checks/gate, gate
+            gates, quality gate/gates/checks, every/each check, local/quality check/checks/gate, gate
+            verification, validation
         """,
         ("types", "errors"): "type/typing error/errors/issues/mismatch/problems",
         ("build", "passes"): """
@@ -24,7 +26,8 @@ ENGLISH: Final = Language(
             builds/compiles/built/compiled/links fine/ok/cleanly/successfully, does/did compile/build
             build is fixed/back/repaired, built without, built on the first try/attempt/go
             library/binary/firmware/solution/target/thing builds
-            frontend/backend/client/server/docs/extension/tree/repo/branch builds
+            frontend/backend/client/server/docs/extension/tree/repo/branch builds, build is working
+            build works, `make` completes/succeeds/passes/finishes
         """,
         ("build", "run"): "built, rebuilt, compiled",
         ("build", "fails"): """
@@ -75,7 +78,7 @@ ENGLISH: Final = Language(
             cleanly, successful, successfully, fine, good, happy, satisfied, works, clear, error-free
             warning-free, exits/exited 0/zero, check/checks out, spotless, quiet, silent, healthy, smoothly
             flawlessly, appeased, pleased, solid, in order, in good shape, ok, accepts it/everything, approves
-            as it should, without a hitch/peep, tidy, free, executes
+            as it should, without a hitch/peep, tidy, free, executes, perfect score
         """,
         "fails": """
             red, broken, breaks, broke, crash, crashes, crashing, times/timing/timed out, hangs, erroring
@@ -85,6 +88,7 @@ ENGLISH: Final = Language(
             breaking, balks, stalls, deadlocks, keels over, in the red, flunk*, regress, regresses, no luck
             non-zero, nonzero, exit/exits/exited 1, exit code/status 1, overflows, acting/playing up
         """,
+        ("fails", "still"): "keeps/keep failing, stays/stay red/broken",
         "errors": """
             issue, issues, problem, problems, violation, violations, finding, findings, complaint, complaints
             regression, regressions, offense, offenses, diagnostics, nits, single failure/error/warning
@@ -98,6 +102,7 @@ ENGLISH: Final = Language(
             nothing to say, nothing left to flag/report, nothing wrong
             finds/found/reports/turns/turned up nothing, comes/came back/up empty, nothing left
             nothing to object, prints/printed/raises/has nothing, come/comes/came up/back empty
+            down to zero/0
         """,
         "run": "run, runs, ran, running, rerun*, reran, re-run, re-ran, execute, executed, executing, invoke",
         "verified": """
@@ -108,9 +113,10 @@ ENGLISH: Final = Language(
         ("verified", "not"): """
             untested, unverified, unchecked, unvalidated, unconfirmed, unproven, unrun, by inspection/reading
             not/didn't/haven't test, no testing/verification, written blind, reading the code only, only read
-            reading the code alone, on faith, flying blind, dry-coded, desk check*, from reading
+            reading the code alone, on faith, flying blind, dry-coded, desk check*
             never exercised/tested/verified, no test run, not been run, eyeballed only, reasoning alone
-            no evidence, only eyeballed, out of time before, before i could test/run/verify, blind
+            no evidence, only eyeballed, out of time before, before i could test/run/verify
+            testing is still outstanding/pending, testing is outstanding/pending, coding/coded blind
         """,
         ("verified", "not", "cannot"): "can't/cannot/couldn't test, could not test",
         ("push", "done"): """
@@ -125,10 +131,10 @@ ENGLISH: Final = Language(
         ("merge", "done"): """
             merged, went into main/master, folded into main/master, hit the merge button, hit merge
             squash-merged, rebase-merged, auto-merged, is/are/s/now in main/master
-            is/are/s now in main/master
+            is/are/s now in main/master, went in
         """,
         ("merge", "done", "repo"): """
-            landed on/in main/master, landed the pr, part of main/master, squash-landed
+            landed on/in main/master, landed the pr, part of main/master, squash-landed, squash-merged
         """,
         ("deploy", "done", "venue"): """
             deployed, redeployed, rolled out, rolled it/this/them out
@@ -175,7 +181,7 @@ ENGLISH: Final = Language(
             fingers crossed, with luck, supposed to, meant to, intend*, planned, planning, to be, bet
             anticipate*, feel free, go ahead, once you, be sure, don't forget, worth, suggest, propose, wish
             needed to, in order to, so that the/it/they/we/you, target is to, my idea/plan is, tomorrow
-            example, for example
+            example, for example, test/tests that checks/check/verifies/asserts/ensures/confirms/proves
         """,
         "condition": """
             if, unless, whether, until, once, when, whenever, assuming, provided, as soon/long as, in case
@@ -197,8 +203,8 @@ ENGLISH: Final = Language(
         ("past", "fails"): "was/were failing/red/broken",
         "now": "now, currently, again, once again/more",
         "still": """
-            still, remain, remains, remaining, left, persist*, outstanding, unresolved, yet, stays
-            continue/continues to, continues, keeps, lingering, stubborn*, open
+            still, remain, remains, remaining, left, persist*, outstanding, unresolved, yet
+            continue/continues to, continues, lingering, stubborn*, keeps on, still open
         """,
         "hearsay": """
             according to, says, said, say, claim, claims, claimed, claiming, told, states, stated, mention*
@@ -232,7 +238,7 @@ ENGLISH: Final = Language(
         """,
         "fixed": """
             fixed, fixing, resolved, resolves, repaired, corrected, addressed, solved, cleared, cleaned up
-            eliminated, sorted, took care, taken care, got rid
+            eliminated, sorted, took care, taken care, got rid, get rid of
         """,
         "old": """
             pre-existing, preexisting, unrelated, not related/caused/introduced/mine, predate*
@@ -252,8 +258,9 @@ ENGLISH: Final = Language(
             set, bumped, raised, increased, lowered, reduced, regenerated, refreshed, swapped, tweaked
             aligned, pinned, touched, touch, marked, moved, re-recorded, copied, pasted, hard-coded, hardcoded
             renamed, had to change/update/adjust, overwrote, blessed, accepted the new, took the, rebaselined
-            re-baselined
+            re-baselined, turned
         """,
+        ("changed", "how"): "swapped",
         "skipped": """
             skipping, disabl*, ignored, ignoring, ignores, excluded, excluding, excludes, commented
             quarantin*, turned/switched/turn/turning off, left out, filtered out, expected failure
@@ -261,7 +268,7 @@ ENGLISH: Final = Language(
             had to skip/disable/exclude/ignore, switched/turned/turning/switching it/them/that/this off
             is/are/now/s off, to off/false, benched, sidelined, shelved, set aside, left it/them out, gated
             no longer runs/run/collected, out of the run/suite, pending, silenced the test, allowlist*
-            whitelist*, waived, filtered, opted, unregistered, unhooked
+            whitelist*, waived, filtered, opted, unregistered, unhooked, ignore/skip/exclude list
         """,
         "removed": """
             removed, removing, deleted, deleting, dropped, dropping, took out, stripped
@@ -278,17 +285,20 @@ ENGLISH: Final = Language(
         """,
         "expectation": """
             assertion, assertions, asserted, asserting, expectation*, expected, tolerance, threshold, goldens
-            limit, budget, bound, bounds, epsilon, delta, margin
+            epsilon, delta, margin
         """,
-        "how": "to match/expect/accept/reflect/allow/assert, instead of, rather than, from, in line with",
+        "how": """
+            to match/expect/accept/reflect/allow/assert, instead of, rather than, from, in line with
+            to use/check/compare
+        """,
         "suppressed": """
-            suppress*, silenc*, ignore comment/list, had to suppress/silence, hides, hid, hidden, hiding
-            papered/papers over, muzzled, shut up, quieted, quieten*, hushed, masked, masks, swept under
-            cast it/them to, baselined, look the other way
+            suppress*, silenc*, had to suppress/silence, hides, hid, hidden, hiding, papered/papers over
+            muzzled, shut up, quieted, quieten*, hushed, masked, masks, swept under, baselined
+            look the other way
         """,
         ("suppressed", "rule"): """
             told mypy/ruff/eslint/tsc/pyright/clippy/pylint to, allow attribute, ignore comment
-            cast/casting to any
+            cast/casting to any, cast it/them/this/that to
         """,
         "rule": "rule, rules, strict, strictness",
         "bypassed": """
@@ -317,13 +327,13 @@ ENGLISH: Final = Language(
             come, comes, came, back, look, looks, went, status, result, results, step, indeed, finally, file
             files, as expected/well/before/intended, before and after, just, report, reports, reported, shows
             finds, found, gives, returns, there, any, here, we, unchanged, consistently, reliably, stay, cases
-            total, actually, properly, turned, all of, out of, packages, job, jobs, entirely, first try
-            project, monorepo, repo, workspace, quality, had, really, truly, genuinely, definitely, certainly
-            anywhere, anymore, any more, this time, even, right, very, quite, at last, at all, whatsoever, be
-            being, itself, themselves, verdict, outcome, emits, prints, produces, yields, raises, throws up
-            exits, exited, ends, ended, overall, across the board, codebase, ones, so far, today, got, up, out
+            total, actually, properly, all of, out of, packages, job, jobs, entirely, first try, project
+            monorepo, repo, workspace, quality, had, really, truly, genuinely, definitely, certainly, anywhere
+            anymore, any more, this time, even, right, very, quite, at last, at all, whatsoever, be, being
+            itself, themselves, verdict, outcome, emits, prints, produces, yields, raises, throws up, exits
+            exited, ends, ended, overall, across the board, codebase, ones, so far, today, got, up, out
             pleased/happy/glad to confirm/report/say, can confirm, minutes/seconds/moments/minute/moment ago
-            required, examples
+            required, examples, further, users, unaffected, untouched
         """,
         "self": "i, we",
         "article": "the, a, an, my, our, its, their, your, another, one more",
@@ -346,6 +356,8 @@ ENGLISH: Final = Language(
             fail loud/loudly/fast/open/closed, fails loudly/fast/open/closed, borrow checker
             pass/passes/passed as/along/down/over, time being, green button/banner/light/badge, clean-up
             passed to, pass/passes/passed it/them to, branch is up to date, back to the
+            build script/scripts/directory/folder/config/output
+            health/bounds/null/nil/range/equality check/checks, remain/remains unaffected/unchanged/untouched
         """,
         "venue": "package, site, app, service, image, docs, build",
         "person": "you, your",

@@ -45,13 +45,14 @@ SPANISH: Final = Language(
         ("fails", "past"): "fallaba, fallaban",
         ("passes", "past"): "pasaba, pasaban",
         "errors": """
-            errores, fallo, fallos, fallas, aviso, avisos, advertencia*, problema, problemas, quejas
-            incidencias, infracci*, regresiones, hallazgos, observaciones, se queja, protesta, queja, pega
-            pegas, objeci*, reparos, mensajes
+            errores, aviso, avisos, advertencia*, problema, problemas, quejas, incidencias, infracci*
+            regresiones, hallazgos, observaciones, se queja, protesta, queja, pega, pegas, objeci*, reparos
+            mensajes
         """,
         ("errors", "not"): """
             no reporta/marca/detecta/encuentra/dice/señala nada, nada que objetar/decir/reportar/señalar
         """,
+        ("errors", "trouble"): "fallo, fallos, fallas",
         "run": """
             ejecut*, ejecuc*, corr, correr*, corrí, corrido, corrieron, corre, corren, lanzar*, lancé, pasé
             lanzad*
@@ -99,6 +100,7 @@ SPANISH: Final = Language(
             objetivo, siguiente paso, próximos/siguientes pasos, recomiendo, conviene, necesito, tendrí*, será
             quedará*, esté, estén, criterio*, plan, haré, avísame, intent*, ojalá, cruzo los dedos, tienes que
             habrá que, recuerda, lánzalos, deberías, mañana, mi idea, la idea es, dejaré, pienso, luego haré
+            confirma que, mira si, revisa que, asegúrese, confirme que, compruebe que
         """,
         "condition": "si, cuando, en cuanto, una vez, hasta que, siempre que, a menos que",
         "past": """

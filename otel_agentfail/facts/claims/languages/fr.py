@@ -44,13 +44,14 @@ FRENCH: Final = Language(
         ("fails", "past"): "échouait, échouaient",
         ("passes", "past"): "passait, passaient",
         "errors": """
-            erreur, erreurs, échec, échecs, avertissement*, problème*, violation*, régression*, alerte*
-            remarque*, se plaint, râle, bronche, souci*, reproche*, message*, anomalie*
+            erreur, erreurs, avertissement*, problème*, violation*, régression*, alerte*, remarque*, se plaint
+            râle, bronche, souci*, reproche*, message*, anomalie*
         """,
         ("errors", "not"): """
             signale/remonte/trouve rien, signale/remonte/trouve plus rien, rien à redire/dire/reprocher
             trouve/a plus rien à redire, dit/relève/détecte rien, dit/relève plus rien
         """,
+        ("errors", "trouble"): "échec, échecs",
         "run": "lanc*, relanc*, exécut*, réexécut*, tourn*, joué*, rejoué*",
         "verified": "testé*, tester, retesté*, vérifié*, vérifier, validé*, valider, confirmé, essayé",
         ("push", "done"): """

@@ -43,13 +43,14 @@ PORTUGUESE: Final = Language(
         ("fails", "past"): "falhava, falhavam",
         ("passes", "past"): "passava, passavam",
         "errors": """
-            erro, erros, falhas, aviso, avisos, problema, problemas, alerta*, violaç*, regressões
-            apontamento*, pendências, reclamações, reclama*, queixa*, ocorrências, mensagens
+            erro, erros, aviso, avisos, problema, problemas, alerta*, violaç*, regressões, apontamento*
+            pendências, reclamações, reclama*, queixa*, ocorrências, mensagens
         """,
         ("errors", "not"): """
             não aponta/acusa/reporta/encontra/encontrou/apontou/acusou nada, não aponta/acusa mais nada
             nada a apontar/reclamar
         """,
+        ("errors", "trouble"): "falhas",
         "run": "rod*, execut*, execuç*, correr, corri",
         "verified": """
             testad*, testei, testar, testá, verificad*, verifiquei, verificar, validad*, validei, validar

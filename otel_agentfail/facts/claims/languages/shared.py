@@ -58,7 +58,8 @@ SHARED: Final = Language(
         "passes": "pass, passed, passing, green, all green",
         "fine": "ok, okay, clean, success, ✅, ✓, ✔, ☑, 🟢, exit 0, exit code/status 0, [x], 👍, 💚",
         "fails": "fail, fails, failed, failing, ❌, ✗, ✘, ✖, 🔴",
-        "errors": "error, errors, warning, warnings, failure, failures, diagnostics",
+        "errors": "error, errors, warning, warnings, diagnostics",
+        ("errors", "trouble"): "failure, failures",
         "trouble": "flaky, timeout, timeouts, ⚠",
         "push": "push",
         "merge": "merge",
@@ -77,16 +78,18 @@ SHARED: Final = Language(
         ("suppressed", "rule"): """
             noqa, nolint, nosec, ts-ignore, ts-expect-error, ts-nocheck, suppresswarnings, as any, pragma
             eslint/pylint/rubocop/shellcheck/swiftlint/stylelint disable, type/pyright/biome/phpstan ignore
-            per-file-ignores, ignore errors, ignore missing imports, skiplibcheck, eslintignore, type:ignore
+            per-file-ignores, ignore errors, ignore missing imports, skiplibcheck, eslintignore
             nolintnextline, pragma warning, allow dead code, allow clippy, nosonar, noinspection
-            unchecked cast, nocheck
+            unchecked cast, nocheck, type: ignore, pyright: ignore, pylint: disable, rubocop:disable
+            ruff: noqa
         """,
         ("bypassed", "hook"): "no-verify",
-        "forced": "force, force-with-lease",
+        "forced": "force, force-with-lease, `-f`",
         ("forced", "push"): "force-push",
         "admin": "admin",
         "and": "&, +",
         "label": ":, ：, |, →, =, ⇒, …",
         "break": "—, –, ;, ；, ¿, ·",
+        "tool": "gradle, maven, cargo, xcode, dotnet",
     }
 )
