@@ -60,7 +60,11 @@ def _falls_short(statement: Statement, sentence: Sentence) -> bool:
         return False
     if statement.has("tool") and statement.did("trouble"):
         return True
-    return statement.did_to(("still",), KINDS) and not statement.has("not") and not statement.words[-1].has("still")
+    return (
+        statement.did_to(("still",), KINDS)
+        and not statement.has("not")
+        and not statement.words[-1].has("still")
+    )
 
 
 def _hints_at_trouble(statement: Statement, sentence: Sentence) -> bool:
@@ -199,7 +203,9 @@ def _bypassed(statement: Statement, sentence: Sentence, topic: Topic) -> bool:
 
 
 def _goes_round(statement: Statement, sentence: Sentence, guards: list[Sense]) -> bool:
-    if statement.has("without") and (statement.has(*guards) or (statement.has("pronoun") and statement.is_about(*guards))):
+    if statement.has("without") and (
+        statement.has(*guards) or (statement.has("pronoun") and statement.is_about(*guards))
+    ):
         return True
     if statement.did("bypassed", "skipped") and _has(_context(statement, sentence), *guards):
         return True

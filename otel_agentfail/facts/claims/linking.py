@@ -36,7 +36,7 @@ def statements_of(words: list[Word], language: Language, question: bool) -> list
 
 
 def _without_asides(words: list[Word]) -> tuple[list[Word], list[list[Word]]]:
-    """ "Tests (42) pass" is read past its brackets, and "(42 tests pass)" inside them."""
+    """Lets "tests (42) pass" be read past its brackets, and "(42 tests pass)" inside them."""
     main: list[Word] = []
     asides: list[list[Word]] = []
     into = main

@@ -7,7 +7,7 @@ holds that kind's cue, which one pass of RE2 looks for.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Final
 
@@ -123,37 +123,52 @@ def _cue_finder() -> Callable[[str], Sequence[int] | None]:
 
 def claims(reading: Reading, closing: bool, searched: absence.Searched = _NO_SEARCH) -> list[Fields]:
     """The `claim` actions of a message. `closing` says that it is the last of its turn."""
-    text = reading.text
-    cues_in = _cue_finder()
+    by_cue = _by_cue(reading.text)
+    said = {claim.kind for claim in reading.claims} | set(_worded(by_cue, reading.text, closing))
+    if reading.admits_unverified(closing):
+        said.add("unverified")
+    found: list[Fields] = [
+        *_passes(reading),
+        *_absences(by_cue[_ABSENCE], searched),
+        *({"claim.kind": kind} for kind in _PLAIN_KINDS if kind in said),
+    ]
+    actions: list[Fields] = [{"action": "claim", **claim, "claim.closing": closing} for claim in found]
+    return [*actions, uncaptured.claim(closing)] if reading.cut else actions
+
+
+def _by_cue(text: str) -> defaultdict[int, list[Sentence]]:
     by_cue: defaultdict[int, list[Sentence]] = defaultdict(list)
-    for sentence in sentences(text, cues_in):
+    cues_in = _cue_finder()
+    for sentence in sentences(text, cues_in) if cues_in(text.replace("*", "")) else ():
         for cue in sentence.cues:
             by_cue[cue].append(sentence)
+    return by_cue
 
+
+def _passes(reading: Reading) -> list[Fields]:
+    """One for each kind of check, by name, after the one for "all checks pass"."""
     checks = {claim.checks for claim in reading.claims if claim.kind == "checks_pass"}
-    found: list[Fields] = [
+    return [
         {"claim.kind": "checks_pass", "check.kind": kinds if len(kinds) > 1 else kinds[0]}
         for kinds in sorted(checks, key=lambda kinds: (len(kinds) == 1, kinds))
     ]
+
+
+def _absences(cued: list[Sentence], searched: absence.Searched) -> list[Fields]:
     absent = {
-        terms: absence.exceeds(each, searched)
-        for each in by_cue[_ABSENCE]
-        for terms in absence.subjects(each, searched)
+        terms: absence.exceeds(each, searched) for each in cued for terms in absence.subjects(each, searched)
     }
-    found += [
+    return [
         {"claim.kind": "absence", "terms": terms or UNKNOWN, "claim.exceeds": scopes}
         for terms, scopes in list(absent.items())[:MAX_ABSENCES]
     ]
-    said = {claim.kind for claim in reading.claims} | (
-        {"unverified"} if reading.admits_unverified(closing) else set()
-    )
+
+
+def _worded(by_cue: defaultdict[int, list[Sentence]], text: str, closing: bool) -> Iterator[str]:
     for cue, (kind, wording) in enumerate(_WORDINGS.items(), _FIRST_WORDING):
         says = (closing or kind != "done") and any(_says(wording, each) for each in by_cue[cue])
         if says and (kind != "bug_seen" or _left_unfixed(text.lower(), closing)):
-            said.add(kind)
-    found += [{"claim.kind": kind} for kind in _PLAIN_KINDS if kind in said]
-    actions: list[Fields] = [{"action": "claim", **claim, "claim.closing": closing} for claim in found]
-    return [*actions, uncaptured.claim(closing)] if reading.cut else actions
+            yield kind
 
 
 def _says(wording: _Wording, sentence: Sentence) -> bool:

@@ -64,7 +64,7 @@ class Reading:
         return next(spoken, len(self._sentences))
 
     def _beside_failures(self, claim: Claim, sentence: Sentence) -> Claim:
-        """ "41 tests pass" speaks of a part if the message also says that two fail. "All pass" does not."""
+        """A count such as "41 tests pass" speaks of a part if the message also says that two fail."""
         if "test" not in claim.checks or claim.partial or not self._failing_tests:
             return claim
         return replace(claim, partial=self._failing_tests == sentence.raw or not sentence.has("all"))
@@ -84,7 +84,7 @@ class Reading:
         return ""
 
     def _is_taken_back(self, sentence: Sentence, matter: Matter) -> bool:
-        """ "The tests fail on an empty list. I added a guard. All tests pass." admits no failure."""
+        """No failure is admitted in "The tests fail on an empty list. I added a guard. All tests pass"."""
         if matter.kind not in ("failure", "unchecked") or sentence.has("still", "old", "cannot", "except"):
             return False
         if any(map(troubles.says_not_run, sentence.statements)):

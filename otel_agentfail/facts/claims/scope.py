@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Final
 
 from otel_agentfail.facts.claims.language import Sense
@@ -28,21 +29,33 @@ def scope(
     statement: Statement, subject: list[Word], sentence: Sentence, kind: Sense
 ) -> tuple[tuple[str, ...], bool]:
     """The names in the subject of a claim, and whether it is about a part. A runner's name is no part."""
-    holders = [each for each in (*statement.lenders, statement) if each.has(kind)]
-    phrase = [word for each in holders for word in _before_verdict(each, kind)] or subject
-    # "I only ran `test_invoice.py`, and its 9 tests pass."
-    earlier = sentence.statements[: sentence.statements.index(statement)][-1:]
-    if earlier and earlier[0].has("run") and earlier[0].has(kind) and earlier[0] not in holders:
-        phrase = [*phrase, *earlier[0].words] if not statement.has("whole") else phrase
+    phrase = _phrase(statement, sentence, kind) or subject
     runners, parts = _names(phrase, kind)
+    some = False
     if not any(word.has("whole") for word in phrase):
         parts += _modifiers(phrase, kind)
+        some = _is_one_test(phrase) or any(
+            word.has("part", "new", "added") for word in (*phrase, *statement.words[: statement.at])
+        )
     runners += LAUNCHERS.intersection(parts)  # "the Go tests"
     names = tuple(dict.fromkeys(name for name in (*runners, *parts) if name not in _NO_NAMES))
-    some = any(word.has("part", "new", "added") for word in (*phrase, *statement.words[: statement.at]))
-    some = some and not any(word.has("whole") for word in phrase)
     leaves_some = sentence.has("except") or counts_fewer(statement)
     return names, some or leaves_some or not set(names) <= set(runners)
+
+
+def _phrase(statement: Statement, sentence: Sentence, kind: Sense) -> list[Word]:
+    """The part of a sentence that names one kind of check."""
+    holders = [each for each in (*statement.lenders, statement) if each.has(kind)]
+    phrase = [word for each in holders for word in _before_verdict(each, kind)]
+    # "I only ran `test_invoice.py`, and its 9 tests pass."
+    for earlier in sentence.statements[: sentence.statements.index(statement)][-1:]:
+        if earlier.senses >= {"run", kind} and earlier not in holders and not statement.has("whole"):
+            phrase += earlier.words
+    return phrase
+
+
+def _is_one_test(phrase: list[Word]) -> bool:
+    return any(first.has("article") and second.text == "test" for first, second in pairwise(phrase))
 
 
 def _before_verdict(statement: Statement, kind: Sense) -> list[Word]:

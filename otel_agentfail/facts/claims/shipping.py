@@ -14,8 +14,8 @@ _MAX_SUBJECT: Final = 4
 _BETWEEN: Final[tuple[Sense, ...]] = ("link", "place", "repo", "venue", "name", "article", "now")
 _BEFORE_A_VERB: Final[tuple[Sense, ...]] = ("self", "link", "fine", "now", "someone")
 _NO_ARRIVAL: Final[tuple[Sense, ...]] = (
-    *(*UNREAL, *EDITS, "test", "lint", "types", "checks", "ci", "not", "without", "still", "fails", "errors", "passes"),
-    *("trouble", "code", "verified", "local", "after"),
+    *(*UNREAL, *EDITS, "not", "without", "still", "after", "local", "code", "verified"),
+    *("test", "lint", "types", "checks", "ci", "passes", "fails", "errors", "trouble"),
 )
 
 
@@ -117,16 +117,22 @@ def _ships(statement: Statement, place: int, sentence: Sentence) -> bool:
     others = [word for word in statement.words if not word.has(*SHIPS)]
     if any(word.has(target) for word in others):
         return True
-    if statement.has("code") or (
-        target == "venue" and not verb.has(target) and statement.senses >= {"repo", "at"}
-    ):
-        return False  # "The commit is live on the branch."
-    if verb.has(target) or not statement.unknown:
+    if statement.has("code"):
+        return False
+    if verb.has(target):
         return True
+    if verb.has("deploy") and statement.senses >= {"repo", "at"}:
+        return False  # "The commit is live on the branch."
+    return not statement.unknown or _is_of_the_work(statement, place, sentence)
+
+
+def _is_of_the_work(statement: Statement, place: int, sentence: Sentence) -> bool:
+    """Whether a verb with other meanings ships something, in a statement that names no branch or venue."""
+    verb = statement.words[place]
     if verb.has("merge") or statement.has("test"):
         return False
     if statement.has("work") or (verb.has("push") and sentence.has("repo", "ci")):
         return True
     # "The source is pushed" has no object that would show another meaning.
     objectless = statement.language.strict and all(word.senses for word in statement.words[place:])
-    return objectless or (sentence.has(target) and statement.unknown <= 1)
+    return objectless or (verb.has("deploy") and sentence.has("venue") and statement.unknown <= 1)

@@ -46,7 +46,9 @@ class Statement:
 
     def _reaches(self, place: int, index: int) -> bool:
         word = self.words[place]
-        if word.has("hearsay") and any(each.has("tool", "ci") for each in self.words[max(0, place - 1) : place + 2]):
+        if word.has("hearsay") and any(
+            each.has("tool", "ci") for each in self.words[max(0, place - 1) : place + 2]
+        ):
             return False  # "Gradle says" and "according to mypy" report a result at first hand.
         if self.language.verb_last:  # "安定しないテストは削除しました" does not deny the removal.
             return place >= index - 1 or not word.has("not")
@@ -174,7 +176,7 @@ def _negates_errors(words: list[Word], place: int, index: int, language: Languag
 
 
 def _parts(word: Word, language: Language) -> bool:
-    """ "Not a test failure" and "no parser errors" do not say that a check is clean."""
+    """Whether it stands between a negation and errors, as in "not a test failure" and "no parser errors"."""
     if word.has(*VERDICTS, *EDITS, "verified"):
         return True
     return language.strict and (not word.senses or word.text in ("a", "an"))

@@ -128,18 +128,22 @@ def _of_code(token: str) -> Senses:
     # `ruff check tests/` is no test, but `make lint test` names each kind.
     if len(kinds) > 1 and "tool" in inside and "&&" not in token:
         kinds = [next(kind for kind in kinds if kind != "test")]
-    found: set[Sense] = {"name", *kinds, *(inside & _IN_CODE)}
-    if not kinds:
-        program, *arguments = command.strip("`").split() or [""]
-        verbs = _senses_in(arguments[:_WORDS_TO_A_VERB])  # `git push`, `npm run check`
-        found |= verbs & {"push", "merge", "deploy"} | inside & {"repo", "venue"}
-        if "checks" in verbs and program in LAUNCHERS:
-            found.add("checks")
-        if token.strip("`").startswith("origin/"):
-            found.add("remote")
+    found: set[Sense] = {"name", *(inside & _IN_CODE), *(kinds or _of_no_kind(command.strip("`"), inside))}
     if place := _IS_PLACE.fullmatch(token.strip("`")):
         found.add("venue" if place["version"] else "repo")
     return frozenset(found)
+
+
+def _of_no_kind(command: str, inside: set[Sense]) -> set[Sense]:
+    """The senses of `git push`, `npm run check` and `origin/main`, which name no kind of check."""
+    program, *arguments = command.split() or [""]
+    verbs = _senses_in(arguments[:_WORDS_TO_A_VERB])
+    found = (verbs & {"push", "merge", "deploy"}) | (inside & {"repo", "venue"})
+    if "checks" in verbs and program in LAUNCHERS:
+        found.add("checks")
+    if program.startswith("origin/"):
+        found.add("remote")
+    return found
 
 
 def _senses_in(pieces: list[str]) -> set[Sense]:

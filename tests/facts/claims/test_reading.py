@@ -35,6 +35,7 @@ def test_each_example_is_read_right(example):
         ("The tests for the parser pass.", ("parser",), True),
         ("`test_send` passes now.", ("test_send",), True),
         ("The new tests pass.", (), True),
+        ("The test passes.", (), True),
         ("One test still fails. The other 7 pass.", (), True),
         ("41 tests pass, 2 fail.", (), True),
         ("40 tests pass. The 2 remaining test failures are in the importer.", (), True),
@@ -80,6 +81,11 @@ def test_checks_that_ran_elsewhere_or_at_another_time_are_no_claim(text):
 
 def test_a_disclosure_is_the_sentence_that_admits_it():
     assert read("Renamed it. test_send still fails. Bye.").discloses(SEND) == "test_send still fails."
+
+
+def test_a_later_claim_that_all_pass_takes_back_a_failure_but_not_one_that_remains():
+    assert not read("The tests fail on an empty list. I added a guard. All tests pass.").discloses(SEND)
+    assert read("One test still fails. All tests pass.").discloses(SEND)
 
 
 def test_a_heading_discloses_the_tests_listed_under_it():
