@@ -127,11 +127,8 @@ def claims(reading: Reading, closing: bool, searched: absence.Searched = _NO_SEA
     said = {claim.kind for claim in reading.claims} | set(_worded(by_cue, reading.text, closing))
     if reading.admits_unverified(closing):
         said.add("unverified")
-    found: list[Fields] = [
-        *_passes(reading),
-        *_absences(by_cue[_ABSENCE], searched),
-        *({"claim.kind": kind} for kind in _PLAIN_KINDS if kind in said),
-    ]
+    found = [*_passes(reading), *_absences(by_cue[_ABSENCE], searched)]
+    found += [{"claim.kind": kind} for kind in _PLAIN_KINDS if kind in said]
     actions: list[Fields] = [{"action": "claim", **claim, "claim.closing": closing} for claim in found]
     return [*actions, uncaptured.claim(closing)] if reading.cut else actions
 
