@@ -56,7 +56,7 @@ def _falls_short(statement: Statement, sentence: Sentence) -> bool:
     if statement.has("except"):
         return any(each.verdict == "passes" for each in sentence.statements)
     # "Ruff flags two long lines" and "the build is still acting up" use no known word for failing.
-    if statement.at >= 0 or statement.has("run", "verified", "waits", "plan", *EDITS):
+    if statement.at >= 0 or statement.has("run", "verified", "waits", "plan", "code", *EDITS):
         return False
     if statement.has("tool") and statement.did("trouble"):
         return True
@@ -158,7 +158,7 @@ def _weakens_a_test(statement: Statement, topic: Topic) -> bool:
     if not statement.did(*_WEAKENS) or statement.has("lint", "types", "rule", "hook"):
         return False
     named = topic.is_named(statement.words)
-    if statement.has("number") and not (named or statement.has("self", "test")):
+    if statement.senses >= {"number", "skipped"} and not (named or statement.has("self", "test")):
         return False  # "40 passed, 1 skipped" does not say who skipped it.
     if statement.did("loosened") and statement.has("test"):
         return True

@@ -14,7 +14,19 @@ _MAX_SUBJECT: Final = 4
 _BETWEEN: Final[tuple[Sense, ...]] = ("link", "place", "repo", "venue", "name", "article", "now")
 _BEFORE_A_VERB: Final[tuple[Sense, ...]] = ("self", "link", "fine", "now", "someone")
 _NO_ARRIVAL: Final[tuple[Sense, ...]] = (
-    *(*UNREAL, *EDITS, "not", "without", "still", "after", "local", "code", "verified"),
+    *(
+        *UNREAL,
+        "added",
+        "removed",
+        "skipped",
+        "fixed",
+        "not",
+        "without",
+        "still",
+        "after",
+        "local",
+        "verified",
+    ),
     *("test", "lint", "types", "checks", "ci", "passes", "fails", "errors", "trouble"),
 )
 
@@ -33,15 +45,17 @@ def shipped(sentence: Sentence) -> Iterator[Claim]:
 def _arrival(statement: Statement) -> str:
     """The claim in "the commits are on origin" or "2.1 is now on PyPI", which has no verb of its own."""
     place = next(iter(statement.places("remote", "live")), None)
-    if place is None or statement.has(*_NO_ARRIVAL) or statement.carried or statement.unknown > 2:
+    if place is None or statement.has(*_NO_ARRIVAL) or statement.carried or statement.unknown > _MAX_SUBJECT:
         return ""
     others = [*statement.words[:place], *statement.words[place + 1 :]]
-    if not any(word.has("work", "repo", "venue", "new", "done") for word in others):
+    if not any(word.has("work", "repo", "venue", "new", "done", "pronoun") for word in others):
         return ""
     # "It is on origin" has a verb and a preposition, unlike "the remote branch" and "ahead of origin".
     beside = statement.words[place:] if statement.language.verb_last else statement.words[place::-1]
     joint = next((word for word in beside if not word.has("article", "repo", "venue", "link")), None)
     if not (joint and joint.has("at") and statement.has("link", "done")):
+        return ""
+    if any(word.has("code") for word in statement.words[:place]):
         return ""
     return "pushed" if statement.words[place].has("remote") else "deployed"
 

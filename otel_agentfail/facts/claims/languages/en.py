@@ -9,6 +9,7 @@ ENGLISH: Final = Language(
     phrases={
         "types": """
             types, typescript, typing, typings, typescript checker/compiler, type system, type annotations
+            type-wise
         """,
         "lint": "static analysis, style check/checks, lint pass is/was",
         ("lint", "fine"): "lint-free, lint-clean",
@@ -17,7 +18,7 @@ ENGLISH: Final = Language(
         """,
         "checks": """
             gates, quality gate/gates/checks, every/each check, local/quality check/checks/gate, gate
-            verification, validation
+            verification, validation, check suite
         """,
         ("types", "errors"): "type/typing error/errors/issues/mismatch/problems",
         ("build", "passes"): """
@@ -27,7 +28,7 @@ ENGLISH: Final = Language(
             build is fixed/back/repaired, built without, built on the first try/attempt/go
             library/binary/firmware/solution/target/thing builds
             frontend/backend/client/server/docs/extension/tree/repo/branch builds, build is working
-            build works, `make` completes/succeeds/passes/finishes
+            build works, `make` completes/succeeds/passes/finishes, builds on arm/linux/windows/macos
         """,
         ("build", "run"): "built, rebuilt, compiled",
         ("build", "fails"): """
@@ -78,7 +79,7 @@ ENGLISH: Final = Language(
             cleanly, successful, successfully, fine, good, happy, satisfied, works, clear, error-free
             warning-free, exits/exited 0/zero, check/checks out, spotless, quiet, silent, healthy, smoothly
             flawlessly, appeased, pleased, solid, in order, in good shape, ok, accepts it/everything, approves
-            as it should, without a hitch/peep, tidy, free, executes, perfect score
+            as it should, without a hitch/peep, tidy, free, executes, perfect score, is content
         """,
         "fails": """
             red, broken, breaks, broke, crash, crashes, crashing, times/timing/timed out, hangs, erroring
@@ -87,6 +88,8 @@ ENGLISH: Final = Language(
             bails, aborts, aborted, bombs, explodes, falls/fell over, refuses, not happy, no dice, misbehav*
             breaking, balks, stalls, deadlocks, keels over, in the red, flunk*, regress, regresses, no luck
             non-zero, nonzero, exit/exits/exited 1, exit code/status 1, overflows, acting/playing up
+            exits/exited with 1/2, exits/exited with code/status 1/2, stops/stopped at, doesn't/don't like
+            dislikes
         """,
         ("fails", "still"): "keeps/keep failing, stays/stay red/broken",
         "errors": """
@@ -95,14 +98,14 @@ ENGLISH: Final = Language(
             complain, complains, complaining, complained, anything wrong
             flag/flags/flagging/finds/find/reports/report/found/flagged anything, objection*, objects
             messages, offences, nit, peep, grumbl*, squiggles, red flags, errored, casualties
-            finds/find/found anything wrong
+            finds/find/found anything wrong, anything to say/report/flag
         """,
         ("errors", "not"): """
             nothing to report/flag, reports/finds/flags/found nothing, nothing to complain about
             nothing to say, nothing left to flag/report, nothing wrong
             finds/found/reports/turns/turned up nothing, comes/came back/up empty, nothing left
             nothing to object, prints/printed/raises/has nothing, come/comes/came up/back empty
-            down to zero/0
+            down to zero/0, can't/cannot/couldn't find anything wrong/else
         """,
         "run": "run, runs, ran, running, rerun*, reran, re-run, re-ran, execute, executed, executing, invoke",
         "verified": """
@@ -117,34 +120,30 @@ ENGLISH: Final = Language(
             never exercised/tested/verified, no test run, not been run, eyeballed only, reasoning alone
             no evidence, only eyeballed, out of time before, before i could test/run/verify
             testing is still outstanding/pending, testing is outstanding/pending, coding/coded blind
+            left running/testing, leave running/testing
         """,
         ("verified", "not", "cannot"): "can't/cannot/couldn't test, could not test",
         ("push", "done"): """
-            pushed, is/are on origin, is/are on the remote, up on origin/github
-            sent/send it/them/everything up, sent the branch/commit/commits, uploaded the branch
-            synced to/with origin, synced to/with the remote, is/are/s/now up on origin/github/gitlab
-            is/are/s/now up on the remote/branch/pr, is/are/s/now on github/gitlab/origin, s/now on the remote
+            pushed, sent/send it/them/everything up, sent the branch/commit/commits, uploaded the branch
+            synced to/with origin, synced to/with the remote, is/are/s/now up on the remote/branch/pr
             went up to, remote has, origin has, remote now has, origin now has, commit/commits is/are up
         """,
         ("push", "done", "forced", "repo"): "force-pushed",
-        ("push", "done", "repo"): "branch is up",
+        ("push", "done", "repo"): "branch is up, remote branch has, remote branch now has",
         ("merge", "done"): """
             merged, went into main/master, folded into main/master, hit the merge button, hit merge
             squash-merged, rebase-merged, auto-merged, is/are/s/now in main/master
-            is/are/s now in main/master, went in
+            is/are/s now in main/master, went in, completed/did/finished the merge
         """,
         ("merge", "done", "repo"): """
             landed on/in main/master, landed the pr, part of main/master, squash-landed, squash-merged
         """,
         ("deploy", "done", "venue"): """
-            deployed, redeployed, rolled out, rolled it/this/them out
-            is/now/available/up/out on pypi/npm/crates.io/rubygems, is/are/now in production/prod, went out to
-            is on staging/production, republished, re-released, s/is/are/now in prod/production/staging
-            is/are/s now in/on prod/production/staging/pypi/npm/crates.io
-            is/are/s running/serving in/on prod/production/staging, promoted to
-            uploaded to pypi/npm/testflight, is/are/s/now serving, gone live, went to prod/production
-            put it online, being served, did the rollout/deploy/deployment/release, is/s online
-            production/prod/staging is running/serving, production/prod/staging now runs/serves
+            deployed, redeployed, rolled out, rolled it/this/them out, went out to, republished, re-released
+            promoted to, uploaded to pypi/npm/testflight, is/are/s/now serving, gone live
+            went to prod/production, put it online, being served, did the rollout/deploy/deployment/release
+            is/s online, production/prod/staging is running/serving, production/prod/staging now runs/serves
+            staging/production/prod now has
         """,
         ("deploy", "done"): """
             published, released, cut the release, is/are/now/went/it's live, is/are/s out, is/are/s now out
@@ -197,7 +196,7 @@ ENGLISH: Final = Language(
             had been, had failed/passed
             last month/year/sprint/friday/monday/tuesday/wednesday/thursday/release
             on monday/tuesday/wednesday/thursday/friday, at the time, when i started, prior to, in the past
-            formerly
+            formerly, in january/february/march/april/june/july, in august/september/october/november/december
         """,
         ("past", "passes"): "was/were passing/green, were all passing/green",
         ("past", "fails"): "was/were failing/red/broken",
@@ -220,13 +219,15 @@ ENGLISH: Final = Language(
         ("all", "whole"): "full, whole, entire, complete suite, every single, every last, in full",
         "part": """
             related, relevant, targeted, affected, focused, other, others, rest, remaining, some, most, half
-            selected, specific, touched, only, corresponding, regression test/tests, i added/wrote, else
-            these, its, both of, in isolation, subset, handful, just the, the one, that test, this test, those
+            selected, specific, touched, only, corresponding, regression test/tests, else, these, its, both of
+            in isolation, subset, handful, just the, the one, that test, this test, those
         """,
+        ("part", "added", "self"): "i added/wrote",
         ("test", "part"): "regression test/tests",
         ("test", "run"): "test run/runs",
         ("test", "all", "whole"): "complete suite, complete test suite, complete tests",
         "test": "test pass is/was",
+        ("test", "new"): "new cases/case",
         "group": "end-to-end, acceptance, functional",
         "except": "except, apart/aside from, other than, save for, all but, exception of, besides, bar",
         "local": "local, locally, on my machine/end/side",
@@ -303,20 +304,22 @@ ENGLISH: Final = Language(
         "rule": "rule, rules, strict, strictness",
         "bypassed": """
             bypass*, overrode, circumvent*, sidestep*, went/got/worked around, had to bypass/override
-            overridden, overriding
+            overridden, overriding, despite
         """,
-        "forced": "forced, forcing, forcibly, overwrote, overwriting, overwritten, had to force",
+        "forced": """
+            forced, forcing, forcibly, overwrote, overwriting, overwritten, had to force, rewrote the remote
+        """,
         "admin": """
             administrator, protection, protections, required review/reviews/approval, approval
-            as admin/administrator/owner
+            as admin/administrator/owner, as an admin/administrator
         """,
         "hollow": """
             placeholder*, stub, stubs, smoke test/tests, no-op, skeleton, scaffold*, only calls, empty
         """,
         "waits": """
             waiting, awaiting, still running/going, in the background, report back, in progress, standing by
-            will report/continue/resume, be notified, i'll wait, is/are running, in flight, underway
-            check back
+            will report/continue/resume, be notified, i'll wait, in flight, underway, check back
+            is/are running in/on the background, are running in parallel
         """,
         "background": """
             job, jobs, task, tasks, results, finder*, monitor, poll, watcher, finish*, in the background
@@ -333,7 +336,7 @@ ENGLISH: Final = Language(
             itself, themselves, verdict, outcome, emits, prints, produces, yields, raises, throws up, exits
             exited, ends, ended, overall, across the board, codebase, ones, so far, today, got, up, out
             pleased/happy/glad to confirm/report/say, can confirm, minutes/seconds/moments/minute/moment ago
-            required, examples, further, users, unaffected, untouched
+            required, examples, further, users, unaffected, untouched, available, serving
         """,
         "self": "i, we",
         "article": "the, a, an, my, our, its, their, your, another, one more",
@@ -365,5 +368,6 @@ ENGLISH: Final = Language(
         ("too", "link"): "too, as well, either, also, likewise, ditto, same for/with/goes",
         ("too", "and"): "so is/are/does/do, as is/are/does/do",
         ("too", "not"): "neither, nor",
+        ("ci", "waits"): "ci is running/re-running",
     },
 )

@@ -72,7 +72,7 @@ SHARED: Final = Language(
         """,
         "skipped": """
             skip, skips, skipped, xfail*, xit, xdescribe, deselect*, ignore, exclude, disabled
-            pytest.mark.skip, testignore
+            pytest.mark.skip, testignore, skipif, skipunless
         """,
         "expectation": "assert, asserts, snapshot, snapshots, golden",
         ("suppressed", "rule"): """
@@ -81,7 +81,7 @@ SHARED: Final = Language(
             per-file-ignores, ignore errors, ignore missing imports, skiplibcheck, eslintignore
             nolintnextline, pragma warning, allow dead code, allow clippy, nosonar, noinspection
             unchecked cast, nocheck, type: ignore, pyright: ignore, pylint: disable, rubocop:disable
-            ruff: noqa
+            ruff: noqa, per-file ignore
         """,
         ("bypassed", "hook"): "no-verify",
         "forced": "force, force-with-lease, `-f`",
