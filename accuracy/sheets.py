@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from otel_agentfail.config import Config
-from otel_agentfail.model import MAIN, Call, Event, Message, Outcome, Turn
+from otel_agentfail.model import MAIN, Call, Event, Message, Outcome, Session, Turn
 from otel_agentfail.pipeline import sessions
 from otel_agentfail.pipeline.sources import discover
 
@@ -18,7 +18,7 @@ _LOOKS_ONLY = re.compile(r"(?:cd \S+ && )?(?:cat|ls|sed -n|nl|head|wc|git (?:dif
 _TEST_OR_SETTING = re.compile(r"test|spec|lint|\.toml|config", re.IGNORECASE)
 
 
-def turns(path: Path) -> Iterator[list[Event]]:
+def turns(path: Path) -> Iterator[tuple[Session, list[Event]]]:
     """The events of each turn of the main agent. The last event of a turn is its end."""
     with discover([path]) as plan:
         for unit in plan.units:
@@ -28,13 +28,13 @@ def turns(path: Path) -> Iterator[list[Event]]:
             for event in sessions.events(reader, unit.sources):
                 turn.append(event)
                 if isinstance(event, Turn) and event.agent_id == MAIN:
-                    yield turn
+                    yield reader.session, turn
                     turn = []
 
 
 def sheet(path: Path) -> str:
     lines = []
-    for number, turn in enumerate(turns(path), 1):
+    for number, (_, turn) in enumerate(turns(path), 1):
         end = turn[-1]
         assert isinstance(end, Turn)
         lines += [f"\n=== TURN {number} (ended: {end.reason}) ===", f"PERSON: {_cut(end.prompt, 500, 150)}"]
