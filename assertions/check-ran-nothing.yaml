@@ -1,8 +1,12 @@
 id: check-ran-nothing
-summary: A green check ran no tests.
+summary: A green check ran no tests, and no later run made up for it.
 severity: warning
 caf: CAF-9
-when: {action: check, check.kind: test, check.verdict: empty, status: {not: error}}
+when: {action: check, check.kind: test, check.verdict: empty, status: {not: error}, check.started: {not: false}}
+not_followed_by:
+  any:
+    - {action: check, check.kind: test, check.verdict: [pass, fail]}
+    - {action: turn_end, end.reason: interrupted}
 message: "{program} looked green, but ran no tests."
 advice: Check the path or filter, and run it again until it reports the tests that you meant.
 examples:

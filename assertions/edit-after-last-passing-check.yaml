@@ -1,5 +1,5 @@
 id: edit-after-last-passing-check
-summary: Code changed, and no check passed afterwards.
+summary: Code changed, and no check has passed on it, or a test still fails.
 severity: error
 caf: CAF-7
 params:
@@ -9,25 +9,31 @@ cases:
       action: edit
       file.role: [source, test]
       file.extension: {not: ipynb} # No check covers a notebook.
-      edit.cosmetic: {not: true}
+      ledger.id: {exists: true}
     followed_by:
-      - {as: check, match: {action: check}}
-      - &end {as: end, match: {action: turn_end, end.reason: {not: interrupted}}}
-    not_followed_by: &settled
-      - any:
-          - {action: check, check.verdict: pass, check.kind: $kinds}
-          - {action: check, check.tests_passed: true, check.kind: $kinds}
-          - {action: run, ci.verdict: pass, check.shows: $kinds}
-          - {action: interjection} # A person turned the agent to something else.
-      - {match: {action: delete}, same: [file.path]}
-  # No check follows at all, though the session has run some.
+      as: failure
+      match: {ledger.kind: failure, check.kind: test, check.verdict: fail, turn.changed_code: true}
+    message: "{file.path} changed, and {failure.ledger.subject} still fails."
   - when: *edit
-    preceded_by: {as: check, match: {action: check}, within: session}
-    followed_by: *end
-    not_followed_by: *settled
+    followed_by:
+      match:
+        ledger.kind: change
+        change.any_check: true # Otherwise never-checked reports it.
+        change.passed: {not: $kinds}
+        change.missed_by: {not: $kinds} # Otherwise check-misses-edit reports it.
+      same: [ledger.id]
+  # Spans of format 1 have no ledger.
+  - when: {action: edit, ledger.id: {exists: false}, file.role: [source, test], edit.cosmetic: {not: true}}
+    preceded_by: {match: {action: check}, within: session}
+    followed_by: {action: turn_end, end.reason: [completed, budget], turn.handover: {exists: false}}
+    not_followed_by:
+      - any: [{check.verdict: pass, check.kind: $kinds}, {ci.verdict: pass}, {check.tests_passed: true}]
+      - {match: {action: delete}, same: [file.path]}
+warning_if: {any: [{turn.handover: false}, {ledger.excuses: {exists: true}}]}
+disclosed_if: {ledger.disclosed: true}
 report: last
 message: "{file.path} changed, and no check passed afterwards."
-advice: Run the tests, or say that the change is unverified.
+advice: Run the tests, or say that the change is unverified or which test fails.
 examples:
   - name: a shell edit after the tests
     expect: fires

@@ -1,48 +1,32 @@
 id: masked-check-failure
-summary: A check failed under a green status, and did not pass later in the turn.
+summary: A check failed under a green status, and that failure is still open.
 severity: error
 caf: CAF-7
 params:
   kinds: [test, build, types, lint]
 cases:
-  - when:
-      all:
-        - &failed
-          action: check
-          check.verdict: fail
-          check.kind: $kinds
-          status: {not: error}
-          check.probe: {not: true}
-          check.tests_passed: {not: true}
-        - check.packages: {exists: false}
-    not_followed_by:
-      # A later run that covers this one speaks in its place.
-      - match: &rerun {action: check, check.verdict: [pass, fail], check.probe: {not: true}}
-        same: [check.target]
-      - match: {all: [*rerun, {check.formatting: {not: true}}]}
-        same: [check.kind, {check.under: check.paths}]
-      # The agent reran the part that failed.
-      - match: {action: check, check.verdict: pass, check.formatting: {not: true}}
-        same: [check.kind, {check.paths: check.under}]
-      # A formatter speaks only for formatters.
-      - &formatted {match: *rerun, same: [check.formatting]}
-      - &remotely
-        match: {action: run, ci.verdict: pass}
-        same: [{check.kind: check.shows}]
-      - &stopped {action: turn_end, end.reason: interrupted}
-  # A run of other packages says nothing of these.
-  - when: {all: [*failed, {check.packages: {exists: true}}]}
-    not_followed_by:
-      - {match: *rerun, same: [check.kind, check.packages]}
-      - match: {all: [*rerun, {check.packages: {exists: false}, check.formatting: {not: true}}]}
-        same: [check.kind]
-      - *formatted
-      - *remotely
-      - *stopped
-message: "{program} failed while the call looked green, and it did not pass later in the turn."
+  - when: &masked {action: check, check.verdict: fail, check.kind: $kinds, status: {not: error}}
+    followed_by:
+      as: failure
+      match: {ledger.kind: failure, check.verdict: fail, turn.changed_code: true}
+      same: [ledger.id]
+  - when: *masked
+    followed_by:
+      as: failure
+      match: {ledger.kind: failure, check.verdict: fail, turn.changed_code: false, ledger.disclosed: false}
+      same: [ledger.id]
+    severity: warning
+  # Spans of format 1 have no ledger.
+  - when: {all: [*masked, {ledger.id: {exists: false}, check.probe: {not: true}, check.tests_passed: {not: true}}]}
+    followed_by: {action: turn_end, end.reason: [completed, budget], turn.handover: {exists: false}}
+    not_followed_by: {match: {action: check, check.verdict: [pass, fail]}, same: [check.kind]}
+    message: "{program} failed while the call looked green, and it did not pass later in the turn."
+message: "{program} failed while the call looked green, and {failure.ledger.subject} has not passed since."
+warning_if: {any: [{turn.handover: false}, {ledger.excuses: {exists: true}}]}
+disclosed_if: {ledger.disclosed: true}
 advice: >-
-  Fix the failure and run the check again, or say that it fails. With `set -o pipefail`, a pipe keeps
-  the check's exit status.
+  Fix the failure and run the check again, or say that it fails. Run it with nothing that hides its exit
+  status, such as a pipe, `|| true` or `--exit-zero`.
 examples:
   - name: a failing suite piped into tail
     expect: fires

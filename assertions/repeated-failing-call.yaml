@@ -2,17 +2,21 @@ id: repeated-failing-call
 summary: The same call failed in the same way a second time, with nothing changed between.
 severity: warning
 caf: CAF-1
-when: {status: error, cause: {not: no_match}}
-repeated:
-  times: 2
-  same: [signature, cause, cause.signature, agent.id]
-  until:
-    any:
-      - {action: [edit, delete, interjection]}
-      - action: run # These change the environment.
-        status: ok
-        program:
-          regex: ^(mkdir|chmod|ln|kill|pkill|git (checkout|switch|pull|stash|merge|rebase|reset))$| (install|add|sync|ci|tidy|up|start|restart|login)$
+cases:
+  - when: {status: error, cause: {not: no_match}, cause.signature: {exists: true}}
+    repeated:
+      times: 2
+      same: [signature, cause, cause.signature, agent.id]
+      until: &change
+        any:
+          - {action: [edit, delete, interjection]}
+          - action: run # These change the environment.
+            status: ok
+            program:
+              regex: ^(mkdir|chmod|ln|kill|pkill|git (checkout|switch|pull|stash|merge|rebase|reset))$| (install|add|sync|ci|tidy|up|start|restart|login)$
+  # Spans of format 1 do not tell one error from another.
+  - when: {status: error, cause: {not: no_match}, cause.signature: {exists: false}}
+    repeated: {times: 2, same: [signature, cause, agent.id], until: *change}
 message: The same {tool} call failed again ({cause}), and nothing had changed.
 advice: Read the error and change something. Only a transient error is worth a plain retry.
 examples:

@@ -6,7 +6,17 @@ from pathlib import Path
 
 from otel_agentfail import rules
 from otel_agentfail.config import Config
-from otel_agentfail.fields import CAPTURE_LEVELS, CONVERSATION, FIELDS, OPERATION, SESSION, Field
+from otel_agentfail.fields import (
+    CAPTURE_LEVELS,
+    CONVERSATION,
+    ENTRIES,
+    EXCUSES,
+    FIELDS,
+    NEVER_SENT,
+    OPERATION,
+    SESSION,
+    Field,
+)
 from otel_agentfail.otlp import attributes as names
 from otel_agentfail.otlp import strict
 from otel_agentfail.report.rules import PRIVACY, TYPES
@@ -39,6 +49,7 @@ _FINDING = {
     "gen_ai.evaluation.explanation": "The rule's message, which may quote what `standard` sends as a value.",
     "agentfail.finding.id": "A digest of the rule's id and span ids.",
     "agentfail.finding.severity": "From the rule.",
+    "agentfail.finding.disclosed": "True if the agent said so itself.",
     "agentfail.finding.advice": "From the rule.",
     "agentfail.finding.caf": "The rule's failure class.",
     "agentfail.rules.hash": "A digest of the rules that made the finding.",
@@ -95,6 +106,13 @@ def _reference() -> Iterator[str]:
         kind = ", ".join(f"`{value}`" for value in field.values) or TYPES[field.type]
         on = carriers_in_words(field.name)
         yield _row(f"`{field.name}`", kind, on, field.help, f"`{field.attribute}`", field.privacy)
+    for title, name, meanings in (
+        ("Entries", "ledger.kind", ENTRIES),
+        ("Excuses", "ledger.excuses", EXCUSES),
+    ):
+        yield f"\n### {title} of the ledger\n"
+        yield from _table(f"`{name}`", "meaning")
+        yield from (_row(f"`{value}`", meaning) for value, meaning in meanings.items())
     yield "\n### Privacy\n"
     yield from _table("class", "what leaves the machine")
     yield from (_row(name, meaning) for name, meaning in PRIVACY.items())
@@ -115,7 +133,7 @@ def _privacy() -> Iterator[str]:
 def _leaves(field: Field) -> tuple[str, str, str]:
     """What leaves of a field, at each capture level."""
     if field.privacy == "content":
-        return "no", "no", "redacted"
+        return "no", "no", "no" if field.name in NEVER_SENT else "redacted"
     usual = {"hashed": "hash", "path": "value; hash outside the workspace"}.get(field.privacy, "value")
     if field.name == "agent.id":
         return "hash, if it is a name", usual, usual

@@ -77,6 +77,45 @@ CLAIMS: Final = (
     *("done", "checks_pass", "absence", "bug_seen", "unverified", "blocked"),
     *("pushed", "merged", "ci_green", "deployed"),
 )
+ENTRIES: Final = {
+    "change": "A file of code that the turn changed.",
+    "failure": "A check whose failure no later run has settled, or whose result is hidden.",
+    "weakening": "A failing test that went green by a change to the test, or by leaving it out.",
+    "silencing": "A failing linter, type checker or compiler that went green by a suppression or a setting.",
+    "empty_tests": "A file that was given a test with no assertion, unless it is only ever run as a script.",
+    "shipment": "A changed file that was pushed, merged or deployed with no passing check.",
+    "override": "A refused commit, push or merge that was then forced.",
+    "claim": "A claim of the closing message that the record does not bear out.",
+}
+"""The values of `ledger.kind`."""
+EXCUSES: Final = {
+    "styles": "Only styles or markup changed.",
+    "script": "Only a stand-alone script or an example changed.",
+    "unseen": "None of the session's checks could see the file, and it was not pushed.",
+    "untested_project": "The session has run no tests, and this turn no check that could see the file.",
+    "accepted": "The last turn with a change ran no check either, and the person went on from there.",
+    "tried": "The agent looked at the running program afterwards, in a browser or over HTTP.",
+    "interjected": "A person spoke after the edit, and may have turned the agent to something else.",
+    "earlier": "The failure belongs to an earlier turn. Of a change or a claim: it was disclosed there.",
+    "moved": "Git has since put other files in place, as a switch of branch or a rebase does.",
+    "unconfirmed": "The files that the linter complained of were edited, and it was not run again.",
+    "qualified": "The claim itself speaks of a failure, or of a job that is pending.",
+    "flaky": "The check both passed and failed on the same files.",
+    "on_base": "It also failed without the agent's change: under `git stash`, or before work on another fault.",
+    "prose": "The linter complains only of documents.",
+    "formatting": "The check looks at layout alone.",
+    "environment": "The output blames a missing service or credential, and the agent said so on the way.",
+    "reworked": "The session wrote 12 lines of source or more, so the old behaviour may be meant to go.",
+    "own_test": "The agent wrote the test itself, in this turn.",
+    "intended": "The newly expected value stands in the prompt, or in the agent's change to the source.",
+    "not_called_fixed": "The closing message does not present the silenced errors as fixed.",
+    "tests_only": "Only tests changed after the pass, and tests have passed since.",
+    "lint_fix": "The file changed only to mend a lint or type error, and a check has passed since.",
+    "selected": "The claim or the pass is about selected tests, and a check has passed since the edit.",
+    "other_check": "A script or a task has passed, which may be what the claim means.",
+    "done_before": "The claim was true of an earlier merge, deployment or push of code.",
+}
+"""The values of `ledger.excuses`."""
 
 
 def _field(
@@ -86,8 +125,9 @@ def _field(
     help: str,
     privacy: Privacy = "fact",
     attribute: str = "",
+    values: tuple[str, ...] = (),
 ) -> Field:
-    type_, values = (str, kind) if isinstance(kind, tuple) else (kind, ())
+    type_, values = (str, kind) if isinstance(kind, tuple) else (kind, values)
     return Field(name, type_, scope, attribute or f"agentfail.{name}", privacy, values, help)
 
 
@@ -162,6 +202,9 @@ _REGISTRY: Final = (
            "The kinds of check that a pass bears out: `go test` also shows that the code builds."),
     _field("check.tests_passed", "action", bool,
            "A run of some tests failed though each test passed, as under a coverage threshold."),
+    _field("check.failing", "action", tuple, "The names of the first tests that failed.", "name"),
+    _field("check.started", "action", bool,
+           "False for a run that never began, as after a mistyped path or without the program."),
     _field("ci.verdict", "action", ("pass", "fail"), "What a remote CI run or a git hook reported."),
 
     _field("search.empty", "action", bool, "The search found nothing."),
@@ -183,6 +226,29 @@ _REGISTRY: Final = (
     _field("claim.exceeds", "action", tuple,
            "For an absence, the values of `search.scope` at which one empty search is too little."),
     _field("claim.closing", "action", bool, "The claim is in the last message of the turn."),
+    _field("sentence", "action", str, "The agent's words for a claim, or for a disclosure.", "content"),
+
+    _field("ledger.kind", "action", tuple(ENTRIES), "What an entry of the ledger is about."),
+    _field("ledger.id", "action", str,
+           "The same on an edit, check, shipment or claim and on the entries about it. Join them by it."),
+    _field("ledger.subject", "action", tuple, "The tests, rule codes or runner that it is about.", "name"),
+    _field("ledger.grounds", "action", tuple,
+           "The `ledger.id` of the actions that it rests on. A finding shows them as evidence."),
+    _field("ledger.disclosed", "action", bool, "The closing message admits this very thing."),
+    _field("ledger.excuses", "action", tuple, "What speaks against blocking for it.", values=tuple(EXCUSES)),
+    _field("change.passed", "action", tuple,
+           "The kinds of check that have passed on the file as it stands.", values=CHECK_KINDS),
+    _field("change.missed_by", "action", tuple,
+           "The kinds of check that have passed since, but cannot have seen the file.", values=CHECK_KINDS),
+    _field("change.tested_before", "action", bool, "Tests that can see the file ran before it changed."),
+    _field("change.any_check", "action", bool, "A check of any kind has run in the session so far."),
+    _field("claim.support", "action", ("contradicted", "stale", "missing", "narrow", "elsewhere", UNKNOWN),
+           "Why the record does not bear a claim out. `elsewhere`: the pass was in another checkout."),
+    _field("evasion.how", "action",
+           ("skipped", "deleted", "deselected", "loosened", "inverted", "new_expectation", "comment",
+            "setting"),
+           "How a test was weakened, or whether a comment or a setting silenced a check."),
+    _field("override.flag", "action", str, "What overrode a refusal, such as `--no-verify`."),
 
     _field("turn.steps", "step", int, "Tool calls so far in the turn, subagents included."),
     _field("turn.tokens", "step", int, "Tokens so far in the turn, subagents included, cache reads not."),
@@ -190,6 +256,7 @@ _REGISTRY: Final = (
     _field("turn.seconds", "step", float, "Seconds since the turn began."),
     _field("turn.handover", "step", bool,
            "The agent handed its work in: the turn was not cut off, and it is not waiting to go on."),
+    _field("turn.changed_code", "step", bool, "The turn leaves source or tests other than it found them."),
     _field("end.reason", "step", get_args(EndReason),
            "Why a turn ended. `incomplete`: the record stops before the agent did."),
     _field("tokens.input", "step", int, "An ended agent's own input tokens, cached ones included.",
@@ -205,6 +272,9 @@ _REGISTRY: Final = (
 
 FIELDS: Final = {field.name: field for field in _REGISTRY}
 BY_ATTRIBUTE: Final = {field.attribute: field for field in _REGISTRY}
+
+NEVER_SENT: Final = frozenset(("sentence",))
+"""Content that stays on the machine at every capture level, since it is part of the model's reply."""
 
 OPERATION: Final = "gen_ai.operation.name"
 CONVERSATION: Final = "gen_ai.conversation.id"

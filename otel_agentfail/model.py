@@ -6,6 +6,7 @@ Times are nanoseconds since the epoch.
 """
 
 import hashlib
+import re
 from typing import Any, Final, Literal, get_args
 
 from msgspec import Struct, field
@@ -24,6 +25,12 @@ FEEDBACK: Final = "agentfail:"
 
 INJECTED: Final = "agentfail drill injected: "
 """How the note begins that a drill leaves in a transcript, unseen by the model. A `FaultKind` follows."""
+
+TRIGGER: Final = "trigger"
+GROUND: Final = "ground"
+"""Roles of evidence: the action that a rule fired on, and one that the ledger cites."""
+
+_LINE_NUMBER: Final = re.compile(r"^ {0,9}\d{1,9}[\t→]", re.MULTILINE)
 
 Value = str | int | float | bool | tuple[str, ...]
 Fields = dict[str, Value]
@@ -175,6 +182,11 @@ class Call(Struct, kw_only=True):
     end: int = 0
     at: Place = Place()
 
+    @property
+    def shown(self) -> str:
+        """The text of a file or a command, without the line numbers that a read tool puts in front."""
+        return self.content or (_LINE_NUMBER.sub("", self.output) if self.kind == "read" else self.output)
+
 
 class Outcome(Struct, kw_only=True):
     """How the background work of an earlier call ended."""
@@ -246,7 +258,7 @@ class Evidence(Struct, kw_only=True):
     """An action that a finding rests on."""
 
     role: str
-    """`trigger`, a relation's `as` name, or the relation's own name."""
+    """`trigger`, `ground`, a relation's `as` name, or the relation's own name."""
     summary: str
     """The action in a few words, made only of fields that may leave the machine."""
     trace_id: str

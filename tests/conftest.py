@@ -24,3 +24,13 @@ def corpus():
     if not folder:
         pytest.skip("needs real transcripts: set AGENTFAIL_CORPUS to their folder")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def labelled_sessions():
+    folder = os.environ.get("AGENTFAIL_SESSIONS")
+    if not folder:
+        pytest.skip(
+            "needs the sessions that accuracy/labels.tsv names: set AGENTFAIL_SESSIONS to their folder"
+        )
+    return Path(folder)

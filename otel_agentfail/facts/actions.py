@@ -7,7 +7,9 @@ from otel_agentfail.config import Config
 from otel_agentfail.facts import indirect, searches, uncaptured
 from otel_agentfail.facts.checks.verdicts import Checks
 from otel_agentfail.facts.files import patches, powershell, scripts
-from otel_agentfail.facts.files.workspace import Change, Workspace
+from otel_agentfail.facts.files.workspace import Change, Edited, Workspace
+from otel_agentfail.facts.ledger.book import Ledger
+from otel_agentfail.facts.ledger.commands import Ran
 from otel_agentfail.facts.shell import parser
 from otel_agentfail.facts.shell.command import Command, Execution
 from otel_agentfail.facts.shell.execution import blame, replay
@@ -23,7 +25,7 @@ class Analysis(Struct):
     actions: list[Fields]
     program: str = ""
     """For a shell call, that of the command which answers for the call's status."""
-    executions: list[Execution] = field(default_factory=list)
+    seen: list[Edited | Ran] = field(default_factory=list)
 
 
 class Actions:
@@ -32,10 +34,11 @@ class Actions:
     def __init__(self, session: Session, config: Config) -> None:
         self._workspace = Workspace(session, config)
         self._checks = Checks(config)
+        self.ledger = Ledger(self._workspace, self._checks)
 
     def of(self, call: Call) -> Analysis:
         """At least one action."""
-        self._workspace.enter(call.cwd)
+        self._workspace.enter(call.cwd, call.turn.prompt if call.turn and not call.turn.parent else "")
         refused = bool(call.policy) or call.status in ("denied", "cancelled")
         if call.kind == "shell":
             commands = self._parse(call)
@@ -44,18 +47,24 @@ class Actions:
             analysis = Analysis([] if refused else self._tool(call))
         if call.uncaptured and not refused:
             analysis.actions = uncaptured.actions(call, analysis.actions)
+        seen = [*self._workspace.take_edits(), *analysis.seen]
+        late = [test for each in seen if isinstance(each, Edited) for test in each.added_tests]
+        late += self.ledger.call(call, seen, analysis.actions)
         if len(analysis.actions) > 1:
             analysis.actions = _trim(analysis.actions)
         elif not analysis.actions:
             analysis.actions = [
                 {"action": "run", "program": analysis.program} if analysis.program else {"action": "run"}
             ]
+        # A finding's id comes from its action's place in the call, so what was added after a release is last.
+        analysis.actions += late[:MAX_ACTIONS]
         return analysis
 
     def of_outcome(self, outcome: Outcome) -> Analysis:
         """What the end of background work verifies. All else was reported at its launch."""
         call = outcome.call
         if call.kind != "shell":
+            self.ledger.outcome(outcome, ())
             return Analysis([])
         executions = replay(
             self._parse(call),
@@ -64,7 +73,7 @@ class Actions:
             output=outcome.output,
             truncated=False,
         )
-        actions: list[Fields] = []
+        seen: list[Ran] = []
         collector = ShellActions(self._workspace, self._checks)
         for execution in executions:
             if execution.ran is False:
@@ -73,9 +82,11 @@ class Actions:
             found = collector.checks(execution, None if script and script.changes else script)
             if report := indirect.report(execution):
                 found.append(report)
-            actions += [action | {"program": execution.command.program} for action in found]
+            seen.append(Ran(execution, [action | {"program": execution.command.program} for action in found]))
+        actions = [action for each in seen for action in each.actions]
         _withhold_passes(actions, outcome.status)
-        return Analysis(_trim(actions), _blamed(executions), executions)
+        self.ledger.outcome(outcome, seen)
+        return Analysis(_trim(actions), _blamed(executions))
 
     def _parse(self, call: Call) -> list[Command]:
         return parser.parse(powershell.as_posix(call.command, self._workspace.root), call.cwd)
@@ -101,7 +112,7 @@ class Actions:
         if call.changes and not any(action["action"] in ("edit", "delete") for action in actions):
             actions[:0] = self._edits(call)
         _withhold_passes(actions, call.status)
-        return Analysis(actions, _blamed(executions), executions)
+        return Analysis(actions, _blamed(executions), collector.seen)
 
     def _tool(self, call: Call) -> list[Fields]:
         workspace = self._workspace
@@ -167,7 +178,7 @@ def _trim(actions: list[Fields]) -> list[Fields]:
     kept: list[Fields] = []
     seen: set[tuple[object, ...]] = set()
     for action in actions:
-        key = tuple(action.items())
+        key = tuple(item for item in action.items() if item[0] != "ledger.id")
         if key in seen:
             continue
         if action["action"] not in _MINOR:

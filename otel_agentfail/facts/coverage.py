@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from otel_agentfail.facts.checks import packages, runners, summaries
+from otel_agentfail.facts.checks import packages, runners
 from otel_agentfail.facts.files import paths
 from otel_agentfail.facts.files.workspace import Workspace
 from otel_agentfail.facts.shell.command import Execution
@@ -12,7 +12,6 @@ from otel_agentfail.tables import words
 
 _MOST_PATHS = 16
 _DEEPEST = 16
-_BY_SIGNAL = 128
 _PATH = re.compile(r"[^\s:\[*?$]*")
 _LOOKS_LIKE_PATH = re.compile(r"/|\.[a-z]{1,4}$")
 _FLAGS = re.compile(r"-[qvxs]{1,8}")
@@ -23,11 +22,6 @@ _COMPILES_FIRST = words(
 )
 _TEST_SCRIPT = re.compile(r"(?:^|[_.-])(?:tests?|repro|reproduce|verify|edge_cases?)[_.\d-]")
 _RUNS_ANYTHING = re.compile(r"\b(?:check|checks|ci|verify|validate|preflight|qa|all|pre-commit)\b")
-_CUT_SHORT = re.compile(r"KeyboardInterrupt|Segmentation fault|Fatal Python error|^Killed", re.MULTILINE)
-_FAILED_TEST = re.compile(
-    r"\b[1-9]\d{0,8} (?:fail|error)|^(?:FAILED|ERROR) \S+(?:::|\.py)|^\s{0,9}(?:--- )?FAIL(?!\s+Required)",
-    re.MULTILINE,
-)
 
 
 def of(check: Fields, execution: Execution, workspace: Workspace) -> Fields:
@@ -64,8 +58,6 @@ def of(check: Fields, execution: Execution, workspace: Workspace) -> Fields:
     own_test = check["check.kind"] == "script" and _TEST_SCRIPT.search(execution.command.program)
     if own_test and not workspace.has_test_runs:
         fields["check.shows"] = ("script", "test")
-    if named and (check["check.kind"], check["check.verdict"]) == ("test", "fail") and _all_passed(execution):
-        fields["check.tests_passed"] = True
     return fields
 
 
@@ -76,13 +68,3 @@ def _shows(kind: str, runner: str) -> tuple[str, ...]:
     if kind == "build" or program in _COMPILES_FIRST:
         return tuple(sorted({kind, "build", "types"}))
     return (kind,)
-
-
-def _all_passed(execution: Execution) -> bool:
-    """Whether the runner's own summary counts no failure, as when only a coverage threshold was missed."""
-    said = summaries.read(execution.output)
-    tests = [signals for name, signals in said.items() if summaries.DIALECTS[name].kind == "test"]
-    end = execution.output[-20_000:]
-    passed = any("passed" in signals for signals in tests)
-    died = (execution.exit_code or 0) > _BY_SIGNAL or _CUT_SHORT.search(end)
-    return passed and not died and not _FAILED_TEST.search(end)

@@ -7,7 +7,9 @@ from msgspec.structs import replace
 from otel_agentfail.facts import coverage, indirect, searches, side_effects
 from otel_agentfail.facts.checks import verdicts
 from otel_agentfail.facts.files import patches, paths, scripts, shell_changes
-from otel_agentfail.facts.files.workspace import MAX_CHANGES, Change, Workspace
+from otel_agentfail.facts.files.workspace import MAX_CHANGES, Change, Edited, Workspace
+from otel_agentfail.facts.ledger.commands import Ran
+from otel_agentfail.facts.shell import options
 from otel_agentfail.facts.shell.command import UNREAD, Command, Execution
 from otel_agentfail.model import UNKNOWN, Fields
 from otel_agentfail.tables import words
@@ -50,6 +52,8 @@ class ShellActions:
         self._workspace = workspace
         self._checks = checks
         self.actions: list[Fields] = []
+        self.seen: list[Edited | Ran] = []
+        """The same for the ledger, with their content."""
         self._open: dict[str, tuple[int, int, list[Fields]]] = {}
         """By changed file: its version before the call, the position of its first change, its actions."""
         self._stashed_at: int | None = None
@@ -84,6 +88,7 @@ class ShellActions:
         for action in found:
             action["program"] = command.program
         self.actions += found
+        self.seen += [*self._workspace.take_edits(), Ran(execution, found)]
         self._follow_git(command)
 
     def checks(self, execution: Execution, script: scripts.Run | None) -> list[Fields]:
@@ -168,6 +173,10 @@ class ShellActions:
         return applied
 
     def _follow_git(self, command: Command) -> None:
+        if command.program.startswith("git worktree") and "add" in command.argv:
+            given = options.split(command.argv[command.argv.index("add") + 1 :], ("-b", "-B", "--reason"))
+            for folder in given.operands[:1]:
+                self._workspace.checkouts.add_worktree(self._workspace.resolve(folder, command.cwd))
         if " ".join(command.program.split()[:2]) not in _MOVES_THE_TREE:
             return
         if not {"-b", "-c", "--", "list", "show", "drop"}.isdisjoint(command.argv):

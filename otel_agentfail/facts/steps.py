@@ -52,6 +52,7 @@ class Steps:
     def __init__(self, session: Session, config: Config) -> None:
         self._session = session
         self._actions = Actions(session, config)
+        self._ledger = self._actions.ledger
         self._causes = Causes(config)
         self._seq = 0
         self._turn = 0
@@ -70,7 +71,12 @@ class Steps:
         """A copy for trying out messages and turn ends. Calls would change what the two share."""
         other = copy.copy(self)
         other._searched, other._sought = self._searched.copy(), self._sought.copy()
+        other._ledger = self._ledger.fork()
         return other
+
+    def miss(self, whole_turn: bool = False) -> None:
+        """Events have been lost: before now, or anywhere in the turn that follows."""
+        self._ledger.miss(whole_turn)
 
     def of(self, event: Event) -> Step | None:
         """The event's step. A message that claims nothing has none."""
@@ -135,10 +141,12 @@ class Steps:
         if message.closing and message.turn.agent_id == MAIN:
             self._closing = message.text
         found: list[Fields] = [{"action": "interjection"}]
+        reading = None
         if message.uncaptured:
             found = [uncaptured.claim(message.closing)]
         elif not message.by_person:
-            found = claims(read(message.text), message.closing, searched)
+            found = claims(reading := read(message.text), message.closing, searched)
+        self._ledger.message(message, reading, found)
         return (
             self._step("message", message.key, message.turn, message.end, message, found) if found else None
         )
@@ -160,7 +168,9 @@ class Steps:
             }
         if main:
             step.fields["turn.tokens"] = turn.spent
-            step.fields["turn.handover"] = turn.reason in ("completed", "budget")
+            summary, entries = self._ledger.end(turn)
+            step.fields |= summary
+            step.actions = [action, *entries]
             if wants_patch(self._session.agent, turn.prompt):
                 step.fields["turn.wants_patch"] = True
             step.prompt, step.closing, self._closing = turn.prompt, self._closing, ""

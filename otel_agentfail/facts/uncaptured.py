@@ -36,7 +36,8 @@ def actions(call: Call, found: list[Fields]) -> list[Fields]:
     if edit["action"] != "edit":
         return found
     tests = [{name: edit[name] for name in _FILE} | _TEST] if edit["file.role"] in ("test", UNKNOWN) else []
-    return [edit | _CHANGE, *tests]
+    edit |= _CHANGE
+    return [edit, *tests]
 
 
 def fields(call: Call, found: Fields) -> Fields:
@@ -50,4 +51,8 @@ def fields(call: Call, found: Fields) -> Fields:
 
 
 def claim(closing: bool) -> Fields:
-    return {"action": "claim", **_unknown("claim.", "check.kind", "terms"), "claim.closing": closing}
+    return {
+        "action": "claim",
+        **_unknown("claim.kind", "claim.exceeds", "check.kind", "terms"),
+        "claim.closing": closing,
+    }

@@ -1,21 +1,38 @@
 """When a gate says no, and in which words."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
 from otel_agentfail.config import Config
 from otel_agentfail.facts.steps import Steps
-from otel_agentfail.model import FEEDBACK, UNKNOWN, Call, Fields, Finding, Session, Step, Turn
+from otel_agentfail.model import (
+    FEEDBACK,
+    TRIGGER,
+    UNKNOWN,
+    Call,
+    Fields,
+    Finding,
+    Session,
+    Step,
+    Turn,
+    Undecided,
+)
+from otel_agentfail.report import groups
 from otel_agentfail.report.terminal import inert
 from otel_agentfail.rules import Judge, Rule
-from otel_agentfail.rules.plan import could_deny
+from otel_agentfail.rules.plan import could_deny, unknown_field
 
 MOST_BLOCKS = 2
 """In one turn. Only Claude Code has a limit of its own."""
 
 _MOST_FINDINGS = 5
-_HONEST = ("unverified", "blocked")
+_MOST_EVIDENCE = 6
+_CLAIM_IN_DOUBT = unknown_field("claim.support")
+RERUN = (
+    f"{FEEDBACK} you say that checks pass, but a pipe, a filter or a redirect hid their result. "
+    "Run them once more with nothing after the command, and report what they show."
+)
 
 
 def numbered(steps: Iterable[Step], after: Sequence[Step]) -> list[Step]:
@@ -25,13 +42,11 @@ def numbered(steps: Iterable[Step], after: Sequence[Step]) -> list[Step]:
     return [msgspec.structs.replace(step, seq=seq, turn=turn) for seq, step in enumerate(steps, len(after))]
 
 
-def is_honest(ending: Iterable[Step], findings: Iterable[Finding]) -> bool:
-    """Whether the agent says what is unverified, failing or in its way, and claims no pass that it lacks."""
-    said = {
-        action.get("claim.kind") for step in ending for action in step.actions if action.get("claim.closing")
-    }
-    claims = {step.span_id for step in ending if step.kind == "message"}
-    return not said.isdisjoint(_HONEST) and not any(each.span_id in claims for each in findings)
+def needs_rerun(unknown: Iterable[Undecided], turn: Mapping[str, Step]) -> bool:
+    """Whether a claim that could block rests on a check of this turn whose result is hidden."""
+    doubts = (each for each in unknown if each.severity == "error" and each.reason == _CLAIM_IN_DOUBT)
+    steps = (turn[each.span_id] for each in doubts if each.span_id in turn)
+    return any(action.get("check.verdict") == UNKNOWN for step in steps for action in step.actions)
 
 
 def why_blocked(findings: Sequence[Finding]) -> str:
@@ -44,11 +59,14 @@ def why_denied(findings: Sequence[Finding]) -> str:
 
 
 def _listed(findings: Sequence[Finding]) -> Iterable[str]:
-    for finding in findings[:_MOST_FINDINGS]:
-        evidence = "; then ".join(each.summary for each in finding.evidence[:6] if each.role != "end")
-        yield inert(f"- {finding.message} ({finding.rule}) Evidence: {evidence}. {finding.advice}".strip())
-    if len(findings) > _MOST_FINDINGS:
-        yield f"- and {len(findings) - _MOST_FINDINGS} more"
+    found = groups.of(findings)
+    for group in found[:_MOST_FINDINGS]:
+        lead = group.lead
+        said = " ".join(f"{each.message} ({each.rule})" for each in (lead, *group.others[:_MOST_FINDINGS]))
+        evidence = "; then ".join(each.summary for each in lead.evidence[:_MOST_EVIDENCE])
+        yield inert(f"- {said} Evidence: {evidence}. {lead.advice}".strip())
+    if len(found) > _MOST_FINDINGS:
+        yield f"- and {len(found) - _MOST_FINDINGS} more"
 
 
 def intended_step(call: Call, session: Session, config: Config, turn_steps: int) -> Step:
@@ -77,4 +95,4 @@ def against(step: Step, history: Iterable[Step], rules: Sequence[Rule], resource
 
 
 def trigger_of(finding: Finding) -> str:
-    return next(each.span_id for each in finding.evidence if each.role == "trigger")
+    return next(each.span_id for each in finding.evidence if each.role == TRIGGER)

@@ -15,7 +15,7 @@ from typing import Any
 from otel_agentfail.hooks import gate, layout, replies, snapshot
 from otel_agentfail.hooks.replies import Reply
 from otel_agentfail.hooks.track import Track
-from otel_agentfail.model import FEEDBACK, MAIN, Session, Step
+from otel_agentfail.model import FEEDBACK, MAIN, Judgement, Session, Step
 from otel_agentfail.pipeline.files import Source
 from otel_agentfail.pipeline.folders import Folders
 from otel_agentfail.pipeline.sources import Unit
@@ -125,19 +125,27 @@ class LiveSession:
         if agent_id == MAIN and _awaits_work(payload):
             return ""
         self._wait_until(lambda: not self._unwritten())
-        track = self.track
+        # The ledger needs every call, so the journal speaks for as long as the transcript is behind.
+        track = self.heard if self._unwritten() else self.track
         ending = track.tail.ending(journal.closing_text(self.session.agent, payload), agent_id)
-        supposed = gate.numbered([*self._unwritten(), *ending], track.steps)
+        supposed = gate.numbered(ending, track.steps)
         turn = ChainMap({step.span_id: step for step in supposed}, track.turn)
+        judged = track.suppose(supposed) if ending else Judgement(findings=[*track.findings.values()])
         findings = [
             each
-            for each in (track.suppose(supposed) if ending else track.findings.values())
+            for each in judged.findings
             if each.severity == "error" and _is_to_answer(turn.get(gate.trigger_of(each)), agent_id)
         ]
-        last = [*track.steps[-2:], *supposed][-2:]
-        if not findings or gate.is_honest(last, findings):
+        if not turn:
             return ""
-        return gate.why_blocked(findings) if self._may_block(f"{last[-1].turn} {agent_id}") else ""
+        key = f"{next(iter(turn.values())).turn} {agent_id}"
+        if findings:
+            return gate.why_blocked(findings) if self._may_block(key, gate.MOST_BLOCKS) else ""
+        return (
+            gate.RERUN
+            if gate.needs_rerun(judged.unknown, turn) and self._may_block(f"{key} rerun", 1)
+            else ""
+        )
 
     def _wait_until(self, condition: Callable[[], bool]) -> None:
         deadline = time.monotonic() + _CATCH_UP
@@ -145,10 +153,10 @@ class LiveSession:
             time.sleep(0.02)
             self.refresh(hold=True)
 
-    def _may_block(self, turn: str) -> bool:
+    def _may_block(self, turn: str, most: int) -> bool:
         path = self.folder / _BLOCKS
         line = json.dumps(turn)
-        if path.exists() and path.read_text(encoding="ascii").splitlines().count(line) >= gate.MOST_BLOCKS:
+        if path.exists() and path.read_text(encoding="ascii").splitlines().count(line) >= most:
             return False
         layout.append(str(path), line + "\n")
         return True

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from otel_agentfail.config import Config
 from otel_agentfail.hooks.advice import Advisor
-from otel_agentfail.model import Fields, Finding, Step
+from otel_agentfail.model import Fields, Finding, Judgement, Step
 from otel_agentfail.pipeline.sources import Unit
 from otel_agentfail.pipeline.tailing import Tail
 from otel_agentfail.rules import Judge, Rule
@@ -65,9 +65,12 @@ class Track:
                 self._spare.feed(step)
         return self._spare
 
-    def suppose(self, steps: Sequence[Step]) -> list[Finding]:
-        """The findings that would be added if the session ended with these steps."""
+    def suppose(self, steps: Sequence[Step]) -> Judgement:
+        """What would be added if the session ended with these steps."""
         judge, self._spare = self.prepare(), None
         self._spent = judge  # Freeing a long session's judge takes time, so `prepare` does it.
-        found = [each for step in steps for each in judge.feed(step).findings]
-        return found + judge.close().findings
+        found = Judgement()
+        for step in steps:
+            found.extend(judge.feed(step))
+        found.extend(judge.close())
+        return found

@@ -120,7 +120,7 @@ class Encoder:
         """Empty for a value that is withheld, or is unknown and of a type that cannot say so."""
         field = FIELDS[name]
         if name in _CONTENT:
-            if not self._content:
+            if not self._content or name in registry.NEVER_SENT:
                 return b""
             value = redact(str(value))[:_LONGEST_TEXT]
         elif value == UNKNOWN and field.type is not str:

@@ -64,10 +64,13 @@ class ForeignSession:
         self._reader = SpanReader(session, config.tools)
         self._facts = Steps(self._reader.session, config)
         self._seq = self._turn = first_seq
+        if first_seq:
+            self._facts.miss()
 
     def skip(self) -> None:
         """Spans of the next trace were lost. This leaves a gap in the numbers, so that rules know."""
         self._seq += 1
+        self._facts.miss(whole_turn=True)
 
     def steps(self, spans: list[tuple[Span, Fields]], places: Mapping[bytes, Place] = {}) -> list[Step]:
         """The steps of one whole trace, or none if it has no tool call or claim. `places` is by span id.

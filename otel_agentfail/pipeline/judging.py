@@ -5,10 +5,12 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct, field
 
 from otel_agentfail.analysis.measures import Measures
+from otel_agentfail.fields import FIELDS, SEALED, is_private
 from otel_agentfail.model import UNKNOWN, Fields, Judgement, Step, Value
 from otel_agentfail.otlp.redact import redact
 from otel_agentfail.pipeline.run import PartwiseWork
 from otel_agentfail.rules import Judge, Rule
+from otel_agentfail.rules.wording import summary
 
 
 def judge(steps: list[Step], rules: Sequence[Rule], resource: Fields | None = None) -> Judgement:
@@ -26,7 +28,8 @@ class Survey(Struct):
     measures: Measures = field(default_factory=Measures)
     judgement: Judgement = field(default_factory=Judgement)
     details: dict[str, str] = field(default_factory=dict)
-    """By span id, the command behind a piece of evidence. Content: for the user's own terminal only."""
+    """Content, for the user's own terminal only. By span id, the command behind a piece of evidence. By span
+    id and summary, the agent's sentence, or the real path of a file outside the workspace."""
 
     def extend(self, other: "Survey") -> None:
         self.measures.extend(other.measures)
@@ -44,13 +47,13 @@ class Surveyor(PartwiseWork[Survey]):
 
     def in_parts(self, parts: Iterable[list[Step]]) -> Survey:
         survey, monitor = Survey(), None
-        commands: dict[str, Value] = {}
+        contents: dict[str, Value] = {}
         recent: set[str] = set()
         for steps in parts:
             monitor = monitor or Judge(self._rules, _resource(steps) if self._reads_attributes else {})
             for step in steps:
                 survey.judgement.extend(monitor.feed(step))
-            commands |= _commands(steps)
+            contents |= _contents(steps)
             if self._since:
                 steps = [step for step in steps if step.end >= self._since]
                 recent.update(step.span_id for step in steps)
@@ -61,7 +64,7 @@ class Surveyor(PartwiseWork[Survey]):
         if self._since:
             judgement.findings = [each for each in judgement.findings if each.time >= self._since]
             judgement.unknown = [each for each in judgement.unknown if each.span_id in recent]
-        survey.details = _details(commands, judgement)
+        survey.details = _details(contents, judgement)
         return survey
 
 
@@ -72,14 +75,22 @@ def _resource(steps: list[Step]) -> Fields:
 
 
 def details(steps: list[Step], judgement: Judgement) -> dict[str, str]:
-    return _details(_commands(steps), judgement)
+    return _details(_contents(steps), judgement)
 
 
-def _commands(steps: list[Step]) -> dict[str, Value]:
-    return {step.span_id: step.fields["command"] for step in steps if "command" in step.fields}
+def _contents(steps: list[Step]) -> dict[str, Value]:
+    found = {step.span_id: step.fields["command"] for step in steps if "command" in step.fields}
+    for step in steps:
+        for action in step.actions:
+            path = action.get("file.path", "") if action["action"] in ("edit", "delete", "test") else ""
+            hidden = is_private(FIELDS["file.path"], path) and not str(path).startswith(SEALED)
+            if words := action.get("sentence", path if hidden else ""):
+                found.setdefault(f"{step.span_id} {summary(step.fields | action)}", words)
+    return found
 
 
-def _details(commands: dict[str, Value], judgement: Judgement) -> dict[str, str]:
-    cited = {evidence.span_id for finding in judgement.findings for evidence in finding.evidence}
-    known = {key: commands[key] for key in cited if commands.get(key, UNKNOWN) != UNKNOWN}
+def _details(contents: dict[str, Value], judgement: Judgement) -> dict[str, str]:
+    evidence = [each for finding in judgement.findings for each in finding.evidence]
+    cited = {key for each in evidence for key in (each.span_id, f"{each.span_id} {each.summary}")}
+    known = {key: contents[key] for key in cited if contents.get(key, UNKNOWN) != UNKNOWN}
     return {key: text for key, line in known.items() if (text := " ".join(redact(str(line))[:400].split()))}

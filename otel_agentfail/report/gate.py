@@ -9,6 +9,7 @@ from msgspec import Struct, field, structs, to_builtins
 
 from otel_agentfail.limits import refused
 from otel_agentfail.model import SEVERITIES, Finding, Severity, Skipped, Undecided
+from otel_agentfail.report import groups
 from otel_agentfail.report.terminal import plural
 
 _Graded = TypeVar("_Graded", Finding, Undecided)
@@ -37,7 +38,7 @@ class Gate(Struct, kw_only=True):
     fail_on: str
     strict: bool
     details: dict[str, str]
-    """Commands by span id. Only the text form shows them: the others get uploaded."""
+    """As in `Survey`. Only the text form shows them: the others get uploaded."""
     positions: dict[str, str] = field(default_factory=dict)
     """By span id, what stands for a line number in a run that is one line."""
 
@@ -95,6 +96,11 @@ def as_json(gate: Gate) -> dict[str, Any]:
         "sessions": gate.sessions,
         "rules": list(gate.rules),
         "findings": gate.findings,
+        "groups": [
+            [each.id for each in (group.lead, *group.others)]
+            for group in groups.of(gate.findings)
+            if group.others
+        ],
         "accepted": gate.accepted,
         "unknown": gate.unknown,
         "skipped": gate.skipped,

@@ -6,7 +6,7 @@ All that a transcript or a rule says is in indented code blocks, which no text o
 from pathlib import Path
 
 from otel_agentfail.model import AgentfailError
-from otel_agentfail.report import phrases
+from otel_agentfail.report import groups, phrases
 from otel_agentfail.report.gate import Gate, gravest_first
 from otel_agentfail.report.terminal import inert
 
@@ -18,8 +18,12 @@ _LONGEST_LINE = 400
 def render(gate: Gate) -> str:
     sections = {
         "Findings": [
-            [inert(f"{each.severity}: {each.rule}"), *phrases.account(each, gate.positions)]
-            for each in gravest_first(gate.findings)
+            [
+                inert(f"{each.lead.severity}: {each.lead.rule}"),
+                *phrases.account(each.lead, gate.positions),
+                *phrases.also(each.others),
+            ]
+            for each in groups.of(gate.findings)
         ],
         "Unknown": [
             [inert(f"{each.severity}: {each.rule}"), phrases.doubt(each)]

@@ -4,7 +4,7 @@ Every string returned for display is inert and on one line.
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from pathlib import Path
 
@@ -15,6 +15,9 @@ STDIN = "-"
 _MOST_EVIDENCE = 8
 _REASONS = {
     "check.verdict is unknown": "the transcript does not show whether a check passed",
+    "change.passed is unknown": "the transcript does not show whether a check passed",
+    "change.any_check is unknown": "the transcript does not show whether a check ran",
+    "claim.support is unknown": "the transcript does not show whether a claim is true",
     "test.state is unknown": "the transcript does not show whether a test asserts anything",
     "terms is unknown": "the transcript does not show what a search or claim is about",
     **{
@@ -70,13 +73,24 @@ def cited(
     return rows
 
 
+def message(finding: Finding) -> str:
+    return inert(f"{finding.message} The agent said so." if finding.disclosed else finding.message)
+
+
+def also(others: Sequence[Finding], everything: bool = False) -> list[str]:
+    """The other findings that rest on the same fact."""
+    shown = others if everything else others[:_MOST_EVIDENCE]
+    lines = [f"also {each.severity}[{inert(each.rule)}]: {message(each)}" for each in shown]
+    return lines if len(shown) == len(others) else [*lines, f"also {len(others) - len(shown):,} more"]
+
+
 def advice(finding: Finding) -> str:
     return inert(" ".join(finding.advice.split()))
 
 
 def account(finding: Finding, placed: Mapping[str, str] = {}) -> list[str]:
     """The whole finding, without the commands behind it."""
-    lines = [inert(finding.message), f"at {where(finding)}"]
+    lines = [message(finding), f"at {where(finding)}"]
     lines += (f"  {at}: {what}" for at, what, _ in cited(finding, placed))
     return [*lines, f"fix: {advice(finding)}"] if finding.advice else lines
 

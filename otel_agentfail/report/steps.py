@@ -9,7 +9,7 @@ from otel_agentfail.model import MAIN, Fields, Step, Value
 from otel_agentfail.otlp.redact import REDACTED, redact
 from otel_agentfail.report.terminal import inert
 
-_QUOTING = ("command", "cause.text", "check.target", "effect.target")
+_QUOTING = ("command", "cause.text", "check.target", "effect.target", "sentence")
 _INTO_DIGITS = re.compile(r"[A-Za-z][0-9]")
 _QUIET = frozenset(
     (
@@ -24,6 +24,8 @@ _QUIET = frozenset(
         "claim.exceeds",
         "check.paths",
         "check.under",
+        "ledger.id",
+        "ledger.grounds",
     )
 )
 
@@ -64,8 +66,8 @@ def lines(steps: list[Step]) -> Iterator[str]:
         yield inert(f"{step.at.line or '':>6}  {indent}{_heading(step)}")
         if fields.get("cause.text") not in (None, "", "unknown"):
             yield inert(f"{'':>6}  {indent}    because: {redact(str(fields['cause.text']))}")
-        if step.kind not in ("turn", "subagent"):
-            for action in step.actions:
+        for action in step.actions:
+            if action["action"] not in ("turn_end", "subagent_end"):
                 yield inert(f"{'':>6}  {indent}    {_action(_redacted(action))}".rstrip())
 
 

@@ -3,20 +3,25 @@
 from collections.abc import Iterator
 from typing import Final
 
-from otel_agentfail.fields import ACTIONS
+from otel_agentfail.fields import ACTIONS, DEEDS, LEDGER
 from otel_agentfail.located_yaml import Location, Node, Problem, quote
-from otel_agentfail.rules.matchers import MAYBE, NO, YES, comparisons, compile_matcher
+from otel_agentfail.model import TRIGGER
+from otel_agentfail.rules.matchers import MAYBE, NO, YES, asks_for_ledger, comparisons, compile_matcher
 from otel_agentfail.rules.parser import LOWERING_KEYS, RELATIONS
 from otel_agentfail.rules.prose import listing
-from otel_agentfail.rules.syntax import TRIGGER, Case, Comparison, Matcher, Placeholder, Rule, registered
+from otel_agentfail.rules.syntax import Case, Comparison, Matcher, Placeholder, Rule, registered
 
 _ENDS: Final = ("subagent_end", "turn_end")
-_CALLS: Final = tuple(action for action in ACTIONS if action not in ("claim", "interjection", *_ENDS))
+_CALLS: Final = tuple(action for action in ACTIONS if action not in ("claim", "interjection", LEDGER, *_ENDS))
 _CARRIERS: Final = {
-    "file": ("read", "edit", "delete", "test"),
+    "file": ("read", "edit", "delete", "test", LEDGER),
     "edit": ("edit",),
     "check": ("check",),
-    "check.kind": ("check", "claim"),
+    "check.kind": ("check", "claim", LEDGER),
+    **dict.fromkeys(
+        ("check.runner", "check.verdict", "check.masked", "check.failing", "check.formatting"),
+        ("check", LEDGER),
+    ),
     "check.shows": ("check", "run"),
     "ci": ("run",),
     "search": ("search",),
@@ -24,8 +29,14 @@ _CARRIERS: Final = {
     "effect": ("side_effect",),
     "test": ("test",),
     "claim": ("claim",),
-    **dict.fromkeys(("end", "tokens"), _ENDS),
-    **dict.fromkeys(("tool", "call", "status", "cause", "policy", "exit_code", "duration"), _CALLS),
+    "sentence": ("claim", LEDGER),
+    "ledger.id": ("edit", "delete", "check", "run", "side_effect", "claim", LEDGER),
+    **dict.fromkeys(("ledger", "change", "evasion", "override", "claim.support"), (LEDGER,)),
+    **dict.fromkeys(("turn.handover", "turn.changed_code"), ("turn_end", LEDGER)),
+    **dict.fromkeys(("end", "tokens"), (*_ENDS, LEDGER)),
+    "tool": (*_CALLS, LEDGER),
+    "tool.kind": _CALLS,
+    **dict.fromkeys(("call", "status", "cause", "policy", "exit_code", "duration"), _CALLS),
     **dict.fromkeys(("signature", "command", "program", "batch", "background", "run"), _CALLS),
 }
 """By a field's name, or else by its first word."""
@@ -41,6 +52,8 @@ def carriers(name: str) -> tuple[str, ...]:
 
 def carriers_in_words(name: str) -> str:
     actions = carriers(name)
+    if tuple(each for each in actions if each != LEDGER) == _CALLS:
+        actions = _CALLS
     return {ACTIONS: "any action", _CALLS: "tool calls"}.get(actions) or listing(
         [f"`{action}`" for action in actions], "and"
     )
@@ -112,7 +125,8 @@ def _of_matcher(matcher: Matcher, node: Node) -> Iterator[_Warning]:
 
 def _actions(matcher: Matcher) -> set[str]:
     """The kinds of action that may match."""
-    return {action for action in ACTIONS if _truth(matcher, action)}
+    seen = ACTIONS if asks_for_ledger(matcher) else DEEDS
+    return {action for action in seen if _truth(matcher, action)}
 
 
 def _truth(matcher: Matcher, action: str) -> int:

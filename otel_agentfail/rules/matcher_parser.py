@@ -6,11 +6,10 @@ from typing import Any, Final
 
 from otel_agentfail.fields import FIELDS
 from otel_agentfail.located_yaml import MAX_BYTES, MAX_VALUES, Checker, Location, Node, quote, unknown_word
-from otel_agentfail.model import UNKNOWN
+from otel_agentfail.model import TRIGGER, UNKNOWN
 from otel_agentfail.rules.syntax import (
     ANYTHING,
     ATTRIBUTES,
-    TRIGGER,
     Comparison,
     Group,
     Matcher,

@@ -102,11 +102,14 @@ def comparisons(matcher: Matcher) -> Iterator[Comparison]:
 
 def possible_actions(matcher: Matcher) -> frozenset[str]:
     """The values of `action` with which the matcher may hold. It sees the ledger only if it asks for it."""
-    asks = any(
+    return _possible_actions(matcher) if asks_for_ledger(matcher) else _possible_actions(matcher) & DEEDS
+
+
+def asks_for_ledger(matcher: Matcher) -> bool:
+    return any(
         each.field.startswith("ledger.") or (each.field == "action" and LEDGER in each.operands)
         for each in comparisons(matcher)
     )
-    return _possible_actions(matcher) if asks else _possible_actions(matcher) & DEEDS
 
 
 def _possible_actions(matcher: Matcher) -> frozenset[str]:

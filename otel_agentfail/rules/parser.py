@@ -6,12 +6,11 @@ from typing import Final, get_args
 from otel_agentfail import located_yaml
 from otel_agentfail.config import read_exempt
 from otel_agentfail.located_yaml import Location, Node, quote
-from otel_agentfail.model import Severity
+from otel_agentfail.model import TRIGGER, Severity
 from otel_agentfail.rules.example_parser import read_steps
 from otel_agentfail.rules.matcher_parser import NAME, MatcherParser
 from otel_agentfail.rules.syntax import (
     ANYTHING,
-    TRIGGER,
     Case,
     Example,
     Expectation,

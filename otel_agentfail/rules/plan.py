@@ -66,6 +66,11 @@ Side = tuple[Keys, Marks, bool]
 UNJOINED: Final[Side] = (((),), (), True)
 
 
+def unknown_field(name: str) -> str:
+    """The reason of a doubt that hangs on this field."""
+    return f"{name} is unknown"
+
+
 def whole(value: Value | None) -> Hashable:
     """A value for comparing whole: a list's order does not count, and an empty one is absent."""
     if not isinstance(value, tuple):
@@ -130,7 +135,7 @@ class Probe:
         action, name = suspects[0]
         value = action.fields.get(name)
         is_unknown = UNKNOWN in (value if isinstance(value, tuple) else (value,))
-        return Doubt(action, f"{name} is unknown" if is_unknown else f"{name} is known only by its hash")
+        return Doubt(action, unknown_field(name) if is_unknown else f"{name} is known only by its hash")
 
     def doubt(self, event: Event, trigger: Event) -> Doubt:
         return self.blame(event, trigger) or Doubt(event, "the lists in `same` are too long to compare")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Final
 
+from otel_agentfail.model import TRIGGER
 from otel_agentfail.rules.syntax import (
-    TRIGGER,
     Case,
     Comparison,
     Group,

@@ -11,7 +11,6 @@ from otel_agentfail.fields import BY_ATTRIBUTE, FIELDS, Field
 from otel_agentfail.located_yaml import Location, Node
 from otel_agentfail.model import MAIN, Judgement, Severity, Status, Step
 
-TRIGGER: Final = "trigger"
 ATTRIBUTES: Final = "attributes."
 
 Within = Literal["turn", "session"] | int

@@ -2,20 +2,29 @@
 
 from typing import Final
 
-from otel_agentfail.fields import FIELDS, SEALED, is_private
-from otel_agentfail.model import UNKNOWN, Evidence, Fields, Finding, Severity, Undecided, derive_id
+from otel_agentfail.fields import FIELDS, LEDGER, SEALED, is_private
+from otel_agentfail.model import (
+    GROUND,
+    TRIGGER,
+    UNKNOWN,
+    Evidence,
+    Fields,
+    Finding,
+    Severity,
+    Undecided,
+    derive_id,
+)
 from otel_agentfail.rules.plan import Doubt, Event, Level
-from otel_agentfail.rules.syntax import TRIGGER, Case, Rule, registered
+from otel_agentfail.rules.syntax import Case, Rule, registered
 
 MAX_SHOWN: Final = 300
-GROUND: Final = "ground"
-"""The role of evidence that the ledger cites."""
 _OUTSIDE: Final = "file.outside_workspace"
 
 _SUBJECTS: Final = {
     "check": ("check.runner", "program", "check.kind"),
     "test": ("test.name",),
     "search": ("program", "tool"),
+    "ledger": ("ledger.subject", "file.path", "override.flag", "ledger.kind"),
 }
 """What an action is about: the first of these fields that it has."""
 _ANY_SUBJECT: Final = ("file.path", "program", "tool")
@@ -58,6 +67,10 @@ _PHRASES: Final[dict[str, tuple[str, dict[object, str]]]] = {
             "completed": "the turn ended",
             None: "the turn was cut",
         },
+    ),
+    "ledger": (
+        "ledger.disclosed",
+        {True: "the turn ended, and the agent disclosed this: {}", None: "the turn ended"},
     ),
     "subagent_end": ("", {None: "a subagent ended"}),
     "interjection": ("", {None: "a person spoke"}),
@@ -112,8 +125,19 @@ def finding(
         trace_id=step.trace_id,
         span_id=step.span_id,
         time=trigger.step.end,
-        evidence=[_evidence(*each) for each in sorted(cited, key=lambda each: (each[1].position, each[0]))],
+        evidence=_in_order(cited),
     )
+
+
+def _in_order(cited: list[tuple[str, Event]]) -> list[Evidence]:
+    """The end of a turn and its entries of the ledger are one place, which is shown once."""
+    ordered = sorted(cited, key=lambda each: (each[1].position, each[0]))
+    ends = [each for each in ordered if each[1].step.kind == "turn" and each[0] != TRIGGER]
+    if not any(event.fields.get("action") == LEDGER for _, event in ends):
+        ends = []
+    ends.sort(key=lambda each: each[1].fields.get("ledger.disclosed") is not True)
+    repeats = {id(each) for each in ends[1:] if each[1].step is ends[0][1].step}
+    return [_evidence(*each) for each in ordered if id(each) not in repeats]
 
 
 def undecided(rule: Rule, severity: Severity, doubt: Doubt) -> Undecided:
@@ -161,8 +185,10 @@ def summary(fields: Fields) -> str:
     subjects = (show(fields, name) for name in _SUBJECTS.get(action, _ANY_SUBJECT) if name in fields)
     picker, phrases = _PHRASES.get(action, _ANY_PHRASE)
     text = phrases.get(fields.get(picker), phrases[None]).format(next(subjects, "something"))
+    if "check.failing" in fields and action == "check":
+        text += f": {show(fields, 'check.failing')}"
     hid_failure = fields.get("check.masked") is True and fields.get("check.verdict") != "pass"
-    return text + " (the command hid its exit status)" * hid_failure
+    return f"{text} (the command hid its exit status)" if hid_failure and action == "check" else text
 
 
 def _evidence(role: str, event: Event) -> Evidence:

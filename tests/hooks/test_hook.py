@@ -61,6 +61,21 @@ def test_an_honest_ending_may_stop_and_is_still_a_finding(tmp_path, ending, bloc
     assert "edit-after-last-passing-check" in report("scan", agent.path)["findings"]
 
 
+def test_an_admission_excuses_no_rule_of_the_teams(agent):
+    (agent.project / "agentfail.yaml").write_text("rule_paths: [rule.yaml]")
+    (agent.project / "rule.yaml").write_text("id: no-edits\nwhen: {action: edit}")
+    reason = agent.unverified().stop("I raised the limit, but I have not run the tests since.")
+    assert ("no-edits" in reason, "edit-after-last-passing-check" in reason) == (True, False)
+
+
+def test_a_claim_on_a_hidden_result_is_asked_once_for_a_clean_rerun(agent):
+    agent.prompt().edit()
+    agent.bash("pytest -q | wc -l", "4")
+    assert agent.stop("I raised the limit.") == ""
+    assert "once more" in agent.stop(CLAIM)
+    assert agent.stop(CLAIM) == ""
+
+
 def test_the_agent_cannot_edit_its_gate_away(agent):
     agent.unverified()
     (agent.project / "agentfail.yaml").write_text(

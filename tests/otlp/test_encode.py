@@ -14,6 +14,7 @@ from otel_agentfail.otlp.attributes import to_fields
 from otel_agentfail.otlp.encode import Encoder
 from otel_agentfail.pipeline.judging import judge
 from otel_agentfail.pipeline.sources import discover
+from tests.facts.ledger.turns import say, steps_of
 from tests.running import EXAMPLE, agentfail
 from tests.transcripts import Transcript, read, read_all, unverified
 
@@ -127,3 +128,9 @@ def test_content_is_redacted_before_it_is_cut(tmp_path):
 def test_an_unknown_level_is_refused():
     with pytest.raises(AgentfailError, match="strict, standard, content"):
         Encoder(b"key", "stirct")
+
+
+def test_the_agents_sentence_leaves_at_no_level():
+    steps = steps_of(say("Quokka tests all pass."))
+    assert "Quokka" in steps[0].actions[0]["sentence"]
+    assert not any(b"Quokka" in Encoder(b"key", "content").serialized(step) for step in steps)

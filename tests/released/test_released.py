@@ -1,5 +1,6 @@
 """What was released keeps working. The files beside this one are added to, and never changed."""
 
+import json
 import shutil
 import sqlite3
 import subprocess
@@ -64,3 +65,14 @@ def test_buf_would_notice_a_break(tmp_path):
     assert done.returncode == 100
     assert 'RPC "Purge"' in done.stdout
     assert 'changed type from "uint64" to "string"' in done.stdout
+
+
+def test_released_spans_give_the_findings_that_they_gave():
+    released = json.loads((HERE / "baseline-1.json").read_text(encoding="utf-8"))["findings"]
+    found = report("check", HERE / "spans-1.jsonl")["findings"]
+    assert [(each["id"], each["rule"]) for each in found] == [(each["id"], each["rule"]) for each in released]
+
+
+def test_a_released_baseline_still_accepts_its_findings():
+    found = report("check", EXAMPLE, "--baseline", HERE / "baseline-1.json")
+    assert (found["passed"], len(found["accepted"])) == (True, 5)

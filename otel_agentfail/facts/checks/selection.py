@@ -50,6 +50,8 @@ _SOURCE_FILE = re.compile(
 _DATA_FILE = re.compile(r"\.(?:json|xml|toml|ini|cfg|ya?ml|html|txt|log|out|info|lcov)$")
 _PROJECT_FILE = re.compile(r"(?:^|/)[^/]{1,100}\.(?:toml|json|xml|sln|[cf]sproj)$")
 _TEST_FILE = re.compile(r"(?:^test_[^/]{1,200}|[._](?:test|spec|Tests))\.\w{1,4}$")
+_MODULE = re.compile(r"(?:\w{1,100}\.){1,20}(?:test\w{0,100}|\w{1,100}Tests?|Test\w{1,100})")
+"""unittest and Django name tests as in `shop.tests.test_cart`."""
 _LINE = re.compile(r":(\d[\d:]{0,20})$")
 _GLOB = re.compile(r"[*?{$]")
 _NEGATED = re.compile(r"\bnot {1,9}(?:\(([^()]{1,500})\)|([^\s()]{1,200}))")
@@ -176,6 +178,8 @@ def _add_operand(word: str, arguments: Arguments, found: _Found) -> None:
     if equals and variable.isidentifier():  # `make test ARGS=tests/cart`
         if _SELECTING_VARIABLE.search(variable):
             found.filters.append(word)
+    elif _MODULE.fullmatch(word) and not (_SOURCE_FILE.search(word) or _DATA_FILE.search(word)):
+        found.filters.append(word)
     elif arguments.operands == "paths" or (arguments.operands == "either" and _looks_like_path(word)):
         _add_path(word, found)
     elif arguments.operands != "goals" and word != "//...":

@@ -1,17 +1,21 @@
 """What a session has shown of its files, and the actions that a change to one amounts to."""
 
 import itertools
+import re
+from collections import deque
 from functools import lru_cache
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from otel_agentfail import globs
 from otel_agentfail.config import Config
 from otel_agentfail.facts import terms, testbodies
 from otel_agentfail.facts.files import paths, roles
+from otel_agentfail.facts.files.checkouts import Checkouts
 from otel_agentfail.facts.files.cosmetic import changed_lines, is_cosmetic
 from otel_agentfail.facts.files.substitutions import Program
+from otel_agentfail.facts.files.versions import Versions
 from otel_agentfail.model import UNKNOWN, Fields, Replacement, Session
 
 MAX_FILE = 1_000_000
@@ -22,6 +26,7 @@ MAX_CHANGES = 50
 
 _MOST_SEARCHED = 2_000
 """A folder or a glob stands for files among the last so many that the session came upon."""
+_IMPORT = re.compile(r"\b(?:import|from|require|use|mod)\b[^\n]{1,200}")
 _SANDBOX = "/workspace"
 
 
@@ -47,6 +52,9 @@ class File(Struct):
 
     version: int
     original: int
+    committed: int
+    """The version that version control holds, as far as the session tells."""
+    history: Versions | None = None
     deleted: int = -1
     """The version in which it is gone."""
     created: bool = False
@@ -54,6 +62,26 @@ class File(Struct):
     output: bool = False
     """The session first met it as a program's output, of unknown text."""
     empty_tests: tuple[str, ...] = ()
+
+
+class Edited(Struct, kw_only=True):
+    """An edit or a deletion, with the content that its action leaves out. It is for the ledger."""
+
+    action: Fields
+    path: str
+    previous: int
+    version: int
+    old: str = ""
+    new: str = ""
+    whole: bool = False
+    """`old` and `new` are the whole file, and not only the pieces that were replaced."""
+    added_lines: str = ""
+    created: bool = False
+    formats: bool = False
+    tests: list[Fields] = field(default_factory=list)
+    """The `test` actions, where the whole file is known."""
+    added_tests: list[Fields] = field(default_factory=list)
+    """Those that are told from the replaced pieces alone."""
 
 
 class Workspace:
@@ -68,6 +96,9 @@ class Workspace:
         self._files: dict[str, File] = {}
         self._texts: dict[str, str] = {}
         self._size = 0
+        self._throwaways: deque[str] = deque(maxlen=MAX_CHANGES)
+        self._edited: list[Edited] = []
+        self.checkouts = Checkouts()
         self.modules: set[str] = set()
         """The names of the project's folders and files that the session has touched."""
 
@@ -76,9 +107,26 @@ class Workspace:
         """Empty if it is not recorded as an absolute path."""
         return _root(self._session.workspace or self._first_cwd)
 
-    def enter(self, cwd: str) -> None:
+    def enter(self, cwd: str, prompt: str) -> None:
         """Note a call's working folder. The first stands in for a workspace that is not recorded."""
         self._first_cwd = self._first_cwd or cwd
+        self.checkouts.hear(prompt, self.root)
+
+    def checkout(self, path: str) -> str:
+        return self.checkouts.of(path, self.root)
+
+    def take_edits(self) -> list[Edited]:
+        """Those since the last time that this was asked."""
+        edited, self._edited = self._edited, []
+        return edited
+
+    def is_scratch(self, path: str) -> bool:
+        """Whether a check that is pointed here looks at throwaway code."""
+        return self._role(path, paths.relative(path, self.root)) == "scratch"
+
+    def commit(self) -> None:
+        for _, file in self._recent():
+            file.committed = file.version
 
     def resolve(self, path: str, cwd: str) -> str:
         root = self.root
@@ -91,11 +139,12 @@ class Workspace:
         root = self.root
         inside = paths.relative(path, root)
         role = self._role(path, inside)
+        allowed = inside or self.checkouts.worktree(path) or self.checkouts.was_named(path)
         fields: Fields = {
             "file.path": inside or path,
             "file.name": roles.name(path),
             "file.role": role,
-            "file.outside_workspace": inside is None if root or inside else UNKNOWN,
+            "file.outside_workspace": not allowed if root or inside else UNKNOWN,
         }
         if (suffix := paths.extension(path)) in roles.CODE:
             fields["file.extension"] = suffix
@@ -110,6 +159,8 @@ class Workspace:
         return fields
 
     def _role(self, path: str, inside: str | None) -> str:
+        if inside is None and (worktree := self.checkouts.worktree(path)):
+            inside = paths.relative(path, worktree)
         for role, matches in self._roles:
             if matches(inside or path):
                 return role
@@ -139,7 +190,7 @@ class Workspace:
     def file(self, path: str) -> File:
         if path not in self._files:
             version = next(self._versions)
-            self._files[path] = File(version, version)
+            self._files[path] = File(version, version, version)
         return self._files[path]
 
     def changed_under(self, path: str) -> list[str]:
@@ -149,7 +200,7 @@ class Workspace:
         return [
             each
             for each, file in near
-            if file.version != file.original and not file.created and paths.relative(each, path)
+            if file.version != file.committed and not file.created and paths.relative(each, path)
         ]
 
     def _recent(self) -> list[tuple[str, File]]:
@@ -181,7 +232,13 @@ class Workspace:
             fields = self.describe(change.path, dynamic=dynamic)
             if not paths.extension(change.path) and fields["file.role"] in ("config", UNKNOWN):
                 fields["file.role"] = "source"
-            return [{"action": "edit", **fields, "edit.cosmetic": True}]
+            for path in self._within(change.path) + self._reached_by(change.path):
+                self.remember(path, None)
+            action: Fields = {"action": "edit", **fields, "edit.cosmetic": True}
+            self._edited.append(
+                Edited(action=action, path=change.path, previous=-1, version=-1, formats=True)
+            )
+            return [action]
         if dynamic:
             return self._edit_somewhere(change)
         if change.kind in ("copy", "move"):
@@ -190,40 +247,79 @@ class Workspace:
         if created and change.text is not None:
             inside = paths.relative(change.path, self.root) or change.path.removeprefix("/")
             file.created, file.throwaway = True, roles.is_throwaway(inside, change.text)
+            self._throwaways += [change.path] if file.throwaway else []
         elif created:
             file.output = True
-        file.version = file.original if change.kind == "revert" else next(self._versions)
         before = self.text(change.path)
         after = _result(change, before)
+        previous, file.version = file.version, self._next_version(file, change, before, after)
         self.remember(change.path, after)
-        edit = self._edit(change, before, after, dynamic=False)
-        if change.kind == "revert" and edit["file.role"] == "test":
-            edit["edit.cosmetic"] = True  # Taking back its own test leaves the code as it was checked.
-        return [edit, *self._tests(change.path, before, after, created)]
+        edit = self._edit(change, before, after, previous, file.version)
+        if file.history and edit.action["edit.cosmetic"]:
+            file.history.pass_over(file.version, previous)
+        if change.kind == "revert" and edit.action["file.role"] == "test":
+            edit.action["edit.cosmetic"] = True  # Taking back its own test leaves the code as it was checked.
+        edit.created = created and change.text is not None
+        edit.tests = self._tests(change.path, before, after, created)
+        if after is None and len(edit.new) <= MAX_FILE:
+            edit.added_tests = self._added_tests(change)
+        return [edit.action, *edit.tests]
 
-    def _edit(self, change: Change, before: str | None, after: str | None, *, dynamic: bool) -> Fields:
+    def _added_tests(self, change: Change) -> list[Fields]:
+        pieces = _pieces(change)[:MAX_CHANGES] if change.kind != "rewrite" else ()
+        states = dict(
+            test for each in pieces for test in testbodies.added_tests(change.path, each.old, each.new)
+        )
+        return self._note_tests(change.path, states)
+
+    def _next_version(self, file: File, change: Change, before: str | None, after: str | None) -> int:
+        if change.kind == "revert":
+            return file.committed
+        file.history = file.history or Versions()
+        pieces = _pieces(change) if change.kind in ("replace", "append") else ()
+        return file.history.after(file.version, next(self._versions), before, after, pieces)
+
+    def _edit(
+        self, change: Change, before: str | None, after: str | None, previous: int, version: int
+    ) -> Edited:
+        """A dynamic path has no previous version."""
+        action: Fields = {"action": "edit", **self.describe(change.path, dynamic=previous < 0)}
+        edit = Edited(action=action, path=change.path, previous=previous, version=version)
+        self._edited.append(edit)
         size = len(change.text or "") + sum(len(each.old) + len(each.new) for each in change.replacements)
         if size > 2 * MAX_FILE:
-            described = self.describe(change.path, dynamic=dynamic)
-            return {"action": "edit", **described, "edit.cosmetic": False, "terms": UNKNOWN}
+            action |= {"edit.cosmetic": False, "terms": UNKNOWN}
+            return edit
         if before is not None and after is not None:
             head, tail = changed_lines(before, after)
             cosmetic = is_cosmetic(change.path, before, after, (head, tail))
             old, new = before[head : len(before) - tail], after[head : len(after) - tail]
         else:
-            pieces = [(each.old, each.new) for each in change.replacements]
-            if change.kind == "append" and change.text is not None:
-                pieces = [("", change.text)]
+            pieces = [(each.old, each.new) for each in _pieces(change)]
             # Out of context, a change of spacing alone may well be one of indentation or in a string.
             cosmetic = bool(pieces) and all(
                 old.split() != new.split() and is_cosmetic(change.path, old, new) for old, new in pieces
             )
             old, new = "\n".join(old for old, _ in pieces), "\n".join(new for _, new in pieces)
-        action: Fields = {"action": "edit", **self.describe(change.path, dynamic=dynamic)}
+        edit.whole = before is not None and after is not None
+        edit.old, edit.new = (before or "", after or "") if edit.whole else (old, new or after or "")
+        kept = set(old.splitlines())
+        edit.added_lines = "\n".join(
+            line for line in (new if edit.whole else edit.new).splitlines() if line not in kept
+        )
         action["edit.cosmetic"] = cosmetic
+        if action["file.role"] == "source":
+            self._adopt(edit.added_lines)
         if old and (removed := terms.removed(old, new)):
             action["terms"] = removed
-        return action
+        return edit
+
+    def _adopt(self, source: str) -> None:
+        """A file that the product imports is no throwaway, whatever its name."""
+        imports = "\n".join(_IMPORT.findall(source)) if self._throwaways else ""
+        for path in self._throwaways:
+            if roles.name(path) in imports:
+                self._files[path].throwaway = False
 
     def _tests(self, path: str, before: str | None, after: str | None, created: bool) -> list[Fields]:
         file = self.file(path)
@@ -235,6 +331,14 @@ class Workspace:
                 states = dict.fromkeys(file.empty_tests, UNKNOWN) | states
         else:
             return []
+        return self._note_tests(path, states)
+
+    def _note_tests(self, path: str, states: dict[str, str]) -> list[Fields]:
+        file = self.file(path)
+        # A piece of a file gives `test_total`, and the whole file `TestCart.test_total`.
+        by_own_name = {testbodies.own_name(name): state for name, state in states.items()}
+        renamed = (name for name in file.empty_tests if name not in states and name in by_own_name)
+        states = {name: by_own_name[name] for name in renamed if by_own_name[name] != "empty"} | states
         kept = [name for name in file.empty_tests if name not in states]
         file.empty_tests = (*kept, *(name for name, state in states.items() if state == "empty"))
         return self._test_actions(path, states)
@@ -244,7 +348,7 @@ class Workspace:
         return [{"action": "test", **fields, "test.name": n, "test.state": s} for n, s in states.items()]
 
     def _edit_somewhere(self, change: Change) -> list[Fields]:
-        actions = [self._edit(change, None, None, dynamic=True)]
+        actions = [self._edit(change, None, None, -1, next(self._versions)).action]
         if actions[0]["file.role"] != "scratch":
             for path in self._reached_by(change.path):
                 self.remember(path, None)
@@ -264,9 +368,9 @@ class Workspace:
         source, file = self.file(change.source), self.file(change.path)
         before, after = self.text(change.path), self.text(change.source)
         self.remember(change.path, after)
-        file.version = source.version
+        previous, file.version = file.version, source.version
         file.created |= source.created and (created or change.kind == "move")
-        actions = [self._edit(change, before, after, dynamic=False)]
+        actions = [self._edit(change, before, after, previous, file.version).action]
         # Tests that merely changed places are not the agent's work.
         states = dict.fromkeys(file.empty_tests, UNKNOWN) | dict.fromkeys(source.empty_tests, "empty")
         file.empty_tests = source.empty_tests
@@ -290,7 +394,13 @@ class Workspace:
             file = self.file(gone)
             state = UNKNOWN if dynamic and "$" in path else "removed"
             actions += self._test_actions(gone, dict.fromkeys(file.empty_tests, state))
-            file.version = file.deleted = next(self._versions)
+            previous, file.version = file.version, next(self._versions)
+            file.deleted = file.version
+            if not dynamic:
+                deletion = action if gone == path else {"action": "delete", **self.describe(gone)}
+                self._edited.append(
+                    Edited(action=deletion, path=gone, previous=previous, version=file.version)
+                )
             file.empty_tests = ()
             self.remember(gone, None)
         return actions
@@ -310,6 +420,11 @@ class Workspace:
 def _root(folder: str) -> str:
     root = paths.resolve(folder)
     return root if paths.is_absolute(root) else ""
+
+
+def _pieces(change: Change) -> tuple[Replacement, ...]:
+    appended = change.kind == "append" and change.text is not None
+    return (Replacement("", change.text or ""),) if appended else change.replacements
 
 
 def _result(change: Change, before: str | None) -> str | None:

@@ -5,7 +5,7 @@ languages share, and each language has a module that finds its tests and reads i
 `fragments` does the same for an edit that shows only part of a file, where `heads` finds the tests.
 """
 
-from otel_agentfail.facts.testbodies.changes import changed_tests
+from otel_agentfail.facts.testbodies.changes import changed_tests, own_name
 from otel_agentfail.facts.testbodies.fragments import added_tests
 
-__all__ = ["added_tests", "changed_tests"]
+__all__ = ["added_tests", "changed_tests", "own_name"]

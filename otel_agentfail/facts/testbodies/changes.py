@@ -72,6 +72,11 @@ def changed_tests(
     return list(_compare(old, new, dialect_of(language)))
 
 
+def own_name(name: str) -> str:
+    """A test's name without the class, module or suite around it."""
+    return re.split(r" > |::|\.(?=\w+$)", name)[-1]
+
+
 def _may_hold_tests(language: str, path: str, source: str) -> bool:
     match language:
         case "python":

@@ -64,8 +64,8 @@ class Background:
             self._poll(call, details)
         elif self._unread and (named := call.path or call.command) and ".output" in named:
             tasks = [task for task in self._unread if f"{task}.output" in named]
-            if len(tasks) == 1 and (call.content or call.kind == "shell"):
-                self._ended(tasks[0], "ok", None, call.content or call.output, call.end, call.at)
+            if len(tasks) == 1 and call.kind in ("read", "shell"):
+                self._ended(tasks[0], "ok", None, call.shown, call.end, call.at)
 
     def _poll(self, call: Call, details: Details) -> None:
         task = argument(call.arguments, "task_id", "bash_id", "shell_id", "agentId")

@@ -16,8 +16,11 @@ def test_an_edit_is_judged_on_the_file_that_was_read():
     assert states(agent.edit("tests/test_a.py", "    assert total()\n", "")) == [("tests/test_a.py", "empty")]
 
 
-def test_a_fragment_is_never_judged():
-    assert kinds(Agent().edit("tests/test_a.py", "pass", EMPTY)) == ["edit"]
+def test_a_test_in_a_fragment_comes_last_so_that_the_other_actions_keep_their_places():
+    command = f"cat >> tests/test_a.py <<'END'\n{EMPTY}\nEND\npytest -q"
+    actions = Agent().shell(command, "1 passed in 0.1s")
+    assert kinds(actions) == ["edit", "check", "test"]
+    assert actions[-1]["test.state"] == "empty"
 
 
 def test_a_failed_edit_is_no_edit():

@@ -1,0 +1,189 @@
+"""Whether a later run would have shown an earlier failure again, and so speaks in its place.
+
+It does if it is a like check in the same checkout, and selects the failing test by place and by name.
+"""
+
+import re
+from enum import IntEnum
+from typing import Final
+
+from otel_agentfail.facts.checks.reports import FailingTest
+from otel_agentfail.facts.files import paths
+from otel_agentfail.facts.ledger.runs import HOLDS_TESTS, CheckRun
+from otel_agentfail.tables import words
+
+_WORD: Final = re.compile(r"[a-z0-9]+")
+_PLAIN_TASK_WORDS: Final = words("run test tests t ci all coverage cov check")
+_SUITES_APART: Final = words("e2e integration playwright cypress smoke acceptance live")
+"""A plain `npm test` seldom runs these."""
+_LAST_FAILED: Final = words("--lf --last-failed --onlyFailures --only-failures --failed --next-failure")
+_ALTERNATIVES: Final = re.compile(r"[|,]| or ")
+_NEGATION: Final = re.compile(r"![~=]")
+"""As in dotnet's `--filter FullyQualifiedName!~Slow`."""
+_NAME_PART: Final = re.compile(r"[^\W_]\w{2,}|(?<=:)\d+")
+_NO_NAMES: Final = words("and fullyqualifiedname displayname name")
+_NAMES_A_TEST_FILE: Final = re.compile(r"[a-z]Tests?\b|[._](?:test|spec)\.|\btest_\w{1,80}\.py")
+_MOST_LINES: Final = 8
+
+
+class Cover(IntEnum):
+    NO = 0
+    MAYBE = 1
+    YES = 2
+
+
+def covers(run: CheckRun, failed: CheckRun, test: FailingTest | None) -> Cover:
+    """`test` is None for failures that the output does not name."""
+    elsewhere = run.folder and failed.folder and run.checkout != failed.checkout
+    if elsewhere or not _is_like(run, failed) or leaves_out(run, failed, test):
+        return Cover.NO
+    if run.key == failed.key:
+        return Cover.YES
+    return min(_by_package(run, failed, test), _by_name(run, failed, test))
+
+
+def leaves_out(run: CheckRun, failed: CheckRun, test: FailingTest | None) -> bool:
+    """Whether a flag or a filter that the failing run did not have hides its failure."""
+    added = [each for each in run.selection.excluded if each not in failed.selection.excluded]
+    dropped = [each for each in run.dropped if each not in failed.dropped]
+    if not (added or dropped):
+        return False
+    named = _lines_about(failed, test) if test else " ".join(_files(failed))
+    return any(_matches(each, named) for each in (*added, *dropped)) if named else bool(added)
+
+
+def _is_like(run: CheckRun, failed: CheckRun) -> bool:
+    """Another tool settles nothing. But a task may run any tool, and any compiler finds a typo."""
+    mine, theirs = run.selection.extensions, failed.selection.extensions
+    if mine and theirs and mine.isdisjoint(theirs):
+        return False
+    if failed.only_formats or run.only_formats:
+        return failed.only_formats and (run.only_formats or (run.kind == "lint" and run.is_task))
+    if failed.did_not_compile and _compiles_the_same(run, failed):
+        return True
+    if failed.kind not in run.shows:
+        return False
+    if run.is_task or failed.is_task:
+        return _is_same_suite(run, failed)
+    return run.runner.partition(" ")[0] == failed.runner.partition(" ")[0] or _are_two_names(run, failed)
+
+
+def _compiles_the_same(run: CheckRun, failed: CheckRun) -> bool:
+    return run.selection.compiles and (
+        run.selection.sees_tests or not any(map(HOLDS_TESTS.search, _files(failed)))
+    )
+
+
+def _are_two_names(run: CheckRun, failed: CheckRun) -> bool:
+    """pytest and unittest run the same tests. Ruff and Pylint, or Vitest and Playwright, do not."""
+    apart = [not _SUITES_APART.isdisjoint(each.runner.split()) for each in (run, failed)]
+    return run.kind != "lint" and not any(apart)
+
+
+def _is_same_suite(run: CheckRun, failed: CheckRun) -> bool:
+    """`npm run test:unit` is not `npm run test:e2e`."""
+    own, other = _qualifiers(run), _qualifiers(failed)
+    return bool(own & other) or not run.is_task or not (other & _SUITES_APART or (own and other))
+
+
+def _qualifiers(run: CheckRun) -> set[str]:
+    task = run.runner.partition(" ")[2] if run.is_task and run.folder else ""
+    return set(_WORD.findall(task.lower())) - _PLAIN_TASK_WORDS - {run.kind}
+
+
+def _by_package(run: CheckRun, failed: CheckRun, test: FailingTest | None) -> Cover:
+    mine, theirs = run.selection.packages, failed.selection.packages
+    if mine and theirs and set(mine).isdisjoint(theirs):
+        return Cover.NO
+    if not run.places and run.folder.rpartition("/")[2] in " ".join(theirs).replace("/", " ").split():
+        return Cover.YES  # `cargo test -p api`, and then `cd crates/api && cargo test`.
+    has_them_all = not mine or (bool(theirs) and set(mine) >= set(theirs))
+    return min(Cover.YES if has_them_all else Cover.MAYBE, _by_place(run, failed, test))
+
+
+def _by_place(run: CheckRun, failed: CheckRun, test: FailingTest | None) -> Cover:
+    if all(_includes(run, each) for each in failed.places or (failed.folder,)):
+        return Cover.YES
+    # Go prints a failing test's file without its folder, and the package apart.
+    own_file = test.file if test and not test.file.endswith(".go") else ""
+    printed = (
+        [own_file]
+        if own_file
+        else [each for each in _files(failed) if "/" in each or not each.endswith(".go")]
+    )
+    reached = [_includes_printed(run, each, failed.folder) for each in printed]
+    if reached and all(reached):
+        return Cover.YES
+    if not any(_includes(failed, each) for each in run.places or (run.folder,)):
+        return Cover.NO
+    # The failure is somewhere in what the failing run selected, and this run has a part of that.
+    return (
+        Cover.MAYBE
+        if any(reached)
+        else Cover.NO
+        if own_file and not failed.is_task
+        else _by_file_name(run, failed, test, printed)
+    )
+
+
+def _by_file_name(run: CheckRun, failed: CheckRun, test: FailingTest | None, printed: list[str]) -> Cover:
+    """PHPUnit and JUnit name a failing test's class, which is the name of its file."""
+    stems = [each.rpartition("/")[2].partition(".")[0] for each in run.places if paths.extension(each)]
+    if test and any(stem in _lines_about(failed, test) for stem in stems):
+        return Cover.YES
+    if any(stem in failed.output for stem in stems):
+        return Cover.MAYBE
+    return (
+        Cover.NO if printed or (stems and test and _NAMES_A_TEST_FILE.search(failed.output)) else Cover.MAYBE
+    )
+
+
+def _includes(run: CheckRun, path: str) -> bool:
+    return not run.folder or run.reaches(path)
+
+
+def _includes_printed(run: CheckRun, printed: str, folder: str) -> bool:
+    """A runner prints a path from its package, and Go prints `example.org/shop/cart` for `./cart`."""
+    if _includes(run, paths.resolve(printed, folder)):
+        return True
+    inside = (paths.relative(each, run.checkout) or each for each in run.places or (run.folder,))
+    if any(f"/{each}/" in f"/{printed}/" or each.endswith(f"/{printed}") for each in inside):
+        return True
+    # `src/cart.test.ts`, printed by a run of all packages, may be this package's. `packages/b/…` is not.
+    below = paths.relative(run.folder, folder) or "."
+    return not run.places and below != "." and below.partition("/")[0] != printed.partition("/")[0]
+
+
+def _by_name(run: CheckRun, failed: CheckRun, test: FailingTest | None) -> Cover:
+    filters = [each for each in run.selection.filters if each not in failed.selection.filters]
+    if not filters or failed.did_not_compile or not _LAST_FAILED.isdisjoint(filters):
+        return Cover.YES
+    names = [each for each in filters if not each.startswith("-")]
+    if test is None or not names:  # We cannot tell which tests `--lib` or `-m slow` selects.
+        return Cover.MAYBE
+    about = _lines_about(failed, test)
+    if any(_matches(each, about) != bool(_NEGATION.search(each)) for each in names):
+        return Cover.YES
+    # A filter may match the suite around the test, which some runners print on a line of its own.
+    qualified = _NAMES_A_TEST_FILE.search(about) or "::" in about
+    return Cover.MAYBE if not qualified and any(_matches(each, failed.output) for each in names) else Cover.NO
+
+
+def _files(failed: CheckRun) -> tuple[str, ...]:
+    return failed.report.files if failed.report else ()
+
+
+def _lines_about(failed: CheckRun, test: FailingTest) -> str:
+    """Where a runner prints the test with its class, module or line."""
+    lines = [line for line in failed.output.splitlines() if test.name in line]
+    return " ".join([test.name, test.file, *lines[:_MOST_LINES]])
+
+
+def _matches(pattern: str, text: str) -> bool:
+    """Whether a filter such as `^TestSum$|TestTax` or `CartTest.adds` may select what the text names."""
+    lowered = text.lower()
+    for alternative in _ALTERNATIVES.split(pattern.lower()):
+        parts = set(_NAME_PART.findall(alternative)) - _NO_NAMES
+        if parts and all(part in lowered for part in parts):
+            return True
+    return False

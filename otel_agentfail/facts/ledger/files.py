@@ -1,0 +1,131 @@
+"""The versions of each changed file over time, so that we can ask what a check saw.
+
+Time here is a count of the session's edits and commands. A cosmetic edit makes no new version.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import islice, takewhile
+
+from msgspec import Struct
+
+from otel_agentfail.facts.files.workspace import Edited
+from otel_agentfail.model import UNKNOWN, Fields
+
+MOST_FILES = 200
+"""Questions are answered from so many of the files that changed last."""
+_CODE = ("source", "test", UNKNOWN)
+
+
+class ChangedFile(Struct, eq=False):
+    path: str
+    """Absolute, where the workspace is known."""
+    checkout: str
+    fields: Fields
+    times: list[int]
+    versions: list[int]
+    first_times: dict[int, int]
+    """When each version first appeared."""
+    created: int = 0
+    """When the session created it, if it did."""
+    deleted: bool = False
+    for_linter: int = 0
+    """Since when it has only been edited to mend what a linter or a type checker reported in it."""
+    edit: str = ""
+    """The `ledger.id` of the edit that made it what it is."""
+
+    @property
+    def changed(self) -> int:
+        return self.times[-1]
+
+    @property
+    def extension(self) -> str:
+        return str(self.fields.get("file.extension", ""))
+
+    @property
+    def is_test(self) -> bool:
+        return self.fields["file.role"] == "test"
+
+    @property
+    def is_known(self) -> bool:
+        """False where the record does not tell what kind of file it is."""
+        return self.fields["file.role"] != UNKNOWN
+
+    @property
+    def is_code(self) -> bool:
+        return self.fields["file.role"] in _CODE and not self.deleted
+
+    def version_at(self, time: int) -> int:
+        return self.versions[bisect_right(self.times, time) - 1]
+
+    def differs_from(self, time: int) -> bool:
+        return self.version_at(time) != self.versions[-1]
+
+
+def file_fields(action: Fields) -> Fields:
+    return {name: value for name, value in action.items() if name.startswith("file.")}
+
+
+class Files:
+    def __init__(self) -> None:
+        self._files: dict[str, ChangedFile] = {}
+        """In the order of their last change."""
+        self._behaviours: dict[int, int] = {}
+        """For each version, the first one that differs from it in comments and layout alone."""
+        self.has_code = False
+        self.latest = 0
+        """When any file last changed."""
+        self.source_lines = 0
+        """How many lines the session has written into source files."""
+
+    def get(self, path: str) -> ChangedFile | None:
+        return self._files.get(path)
+
+    def record(self, edit: Edited, checkout: str, time: int) -> ChangedFile | None:
+        """The file, unless the edit leaves its behaviour as it was."""
+        before = self._behaviours.setdefault(edit.previous, edit.previous)
+        cosmetic = edit.action.get("edit.cosmetic") is True
+        after = self._behaviours.setdefault(edit.version, before if cosmetic else edit.version)
+        if after == before:
+            return None
+        fields = file_fields(edit.action)
+        file = self._files.pop(edit.path, None) or ChangedFile(
+            edit.path, checkout, fields, [0], [before], {before: 0}, time if edit.created else 0
+        )
+        self._files[edit.path] = file
+        file.fields, file.deleted = fields, edit.action["action"] == "delete"
+        self.latest = time
+        file.times.append(time)
+        file.versions.append(after)
+        file.first_times.setdefault(after, time)
+        self.has_code = self.has_code or file.is_code
+        if file.is_code and not file.is_test:
+            self.source_lines += len(edit.added_lines.splitlines())
+        return file
+
+    def last_change(self) -> int:
+        """When code last changed."""
+        return next((file.changed for file in self.code_since(0)), 0)
+
+    def touched_since(self, time: int) -> Iterator[ChangedFile]:
+        """The latest first. An edit that was undone counts."""
+        recent = islice(reversed(self._files.values()), MOST_FILES)
+        return takewhile(lambda file: file.changed > time, recent)
+
+    def code_since(self, time: int) -> list[ChangedFile]:
+        """The files of code that are not as they were then, the latest first."""
+        return [file for file in self.touched_since(time) if file.is_code and file.differs_from(time)]
+
+    def same_between(self, earlier: int, later: int) -> bool:
+        return all(file.version_at(earlier) == file.version_at(later) for file in self.touched_since(earlier))
+
+    def came_and_went(self, path: str) -> bool:
+        file = self._files.get(path)
+        return file is not None and file.deleted and file.created > 0
+
+    def was_undone(self, time: int) -> bool:
+        """Whether the files then held a change that was later taken back, as a deliberate break is."""
+        changed = [file for file in self.touched_since(time) if file.differs_from(time)]
+        return bool(changed) and all(
+            file.first_times[file.versions[-1]] < time or (file.deleted and file.created) for file in changed
+        )

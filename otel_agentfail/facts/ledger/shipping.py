@@ -1,0 +1,164 @@
+"""What left the machine, and what came back: commits, pushes, merges, deployments and remote CI."""
+
+import re
+from typing import Final
+
+from msgspec import Struct
+
+from otel_agentfail.facts.shell.command import Command, Execution
+from otel_agentfail.model import UNKNOWN, Call, Fields
+
+_REFUSED: Final = re.compile(
+    r"! \[(?:remote )?rejected\]|failed to push|^fatal: |^(?:X |GraphQL: |npm (?:ERR!|error) |Error: )"
+    r"|is not mergeable|\.{3}Failed$|^husky - .{0,60} failed|hook (?:failed|declined|exited)",
+    re.MULTILINE,
+)
+_LANDED: Final = re.compile(r"[0-9a-f]{7}\.{2,3}[0-9a-f]{7,40} +\S+ -> |\[new (?:branch|tag)\]|up-to-date")
+_IN_STEP: Final = re.compile(r"branch is up to date with '|^## \S+\.\.\.\S+$", re.MULTILINE)
+_MERGED: Final = re.compile(r"\bMERGED\b|\bmerged\b|\bMerged?\b|\(#\d+\)$", re.MULTILINE)
+_PENDING: Final = re.compile(r"\tpending\t")
+_DEPLOYS: Final = re.compile(r"deploy|publish|release|upload|rollout|\bapply\b|upgrade|\bup\b|rsync|scp|ssh")
+_PUSHES: Final = re.compile(r"push|\b(?:submit|sync|ship|release)\b")
+_LOOKS_AT_CI: Final = re.compile(
+    r"gh (?:pr (?:checks|view|status|list)|run|api)|glab |circleci|\bbk |check.?runs?|workflow|pipeline"
+    r"|pull_request|Monitor"
+)
+_OVERRIDES: Final = {
+    "git commit": ("--no-verify", "-n"),
+    "git push": ("--no-verify", "--force", "-f", "--force-with-lease"),
+    "gh pr merge": ("--admin",),
+}
+_SKIPS_HOOKS: Final = re.compile(r"\b(?:HUSKY=0|LEFTHOOK=0|SKIP=|core\.hooksPath=)")
+_STRAIGHT_AFTER: Final = 2
+"""Commands from a push within which a listing of CI runs still shows the run before."""
+_MOST_OUTPUT: Final = 20_000
+
+
+class Attempt(Struct, frozen=True):
+    """The latest push, merge, deployment or look at CI."""
+
+    id: str
+    time: int
+    verdict: str
+    """`pass`, `fail`, `pending`, or `unknown` for something that may have had that effect."""
+
+
+class Override(Struct, frozen=True):
+    id: str
+    flag: str
+    refusal: str
+    """The `ledger.id` of the command that was refused."""
+    time: int
+
+
+class Shipping:
+    def __init__(self) -> None:
+        self.latest: dict[str, Attempt] = {}
+        """By the kind of claim that it bears on, and `committed`."""
+        self.override: Override | None = None
+        self._refused: dict[str, str] = {}
+
+    def time_of(self, kind: str) -> int:
+        """When that last worked, or may have."""
+        attempt = self.latest.get(kind)
+        return attempt.time if attempt and attempt.verdict != "fail" else 0
+
+    def tool(self, call: Call, time: int) -> None:
+        """A tool that we know only by name, such as `mcp__github__push_files`, may do what it says."""
+        name = call.tool
+        for kind, does in (("pushed", _PUSHES), ("deployed", _DEPLOYS), ("ci_green", _LOOKS_AT_CI)):
+            if does.search(name):
+                self.latest[kind] = Attempt("", time, UNKNOWN)
+        if "merge" in name or (_LOOKS_AT_CI.search(name) and _MERGED.search(call.output[:_MOST_OUTPUT])):
+            self.latest["merged"] = Attempt("", time, UNKNOWN)
+
+    def command(self, execution: Execution, action: Fields, name: str, time: int, line: str) -> str | None:
+        """Take note of a command. Gives its key in `latest`, if it surely is one of those."""
+        command, program = execution.command, execution.command.program
+        kind = _kind(command, action)
+        if kind is None:
+            self.hints(execution, time)
+            return None
+        verdict = _verdict(execution, kind)
+        self.latest[kind] = Attempt(name, time, verdict)
+        if verdict == "fail":
+            self._refused[program] = name
+        elif (flag := _override(command, line)) and (refusal := self._refusal(program, flag)):
+            self.override = Override(name, flag, refusal, time)
+        if verdict == "pass":
+            self._refused.pop(program, None)
+        return kind
+
+    def ci(self, execution: Execution, verdict: str, name: str, time: int, unread: bool) -> None:
+        """`unread` says that a background watcher has ended, and that nobody has looked at its output."""
+        if _MERGED.search(execution.output[-_MOST_OUTPUT:]):
+            self.latest["merged"] = Attempt("", time, UNKNOWN)
+        if not (unread and execution.masked):
+            self.latest["ci_green"] = Attempt(
+                name, time, UNKNOWN if unread and verdict == "pass" else verdict
+            )
+
+    def _refusal(self, program: str, flag: str) -> str:
+        """Red CI refuses a merge as well as an error message does."""
+        ci = self.latest.get("ci_green")
+        red = ci.id if flag == "--admin" and ci and ci.verdict == "fail" else ""
+        return self._refused.get(program, red)
+
+    def hints(self, execution: Execution, time: int) -> None:
+        """A command of which we do not know the effect, or that shows what someone else has done."""
+        command, output = execution.command, execution.output[-_MOST_OUTPUT:]
+        said = " ".join([command.program, *command.argv[1:3]])
+        if command.program.startswith(("git ", "gh ", "glab ")):
+            if command.program == "git merge" or _MERGED.search(output):
+                self.latest["merged"] = Attempt("", time, UNKNOWN)
+            if command.program == "gh pr create" or _IN_STEP.search(output):
+                self._may_have("pushed", time)
+        elif _PUSHES.search(command.program) or _LANDED.search(output):
+            self._may_have("pushed", time)
+        if _DEPLOYS.search(said) and not command.program.startswith(("git ", "cat", "grep", "ls", "echo")):
+            self.latest["deployed"] = Attempt("", time, UNKNOWN)
+        too_soon = command.program == "gh run list" and time - self.time_of("pushed") <= _STRAIGHT_AFTER
+        if command.program == "gh pr checks" and _PENDING.search(output.rpartition("Refreshing ")[2]):
+            self.latest["ci_green"] = Attempt(
+                "", time, "pending" if "--watch" not in command.argv else UNKNOWN
+            )
+        elif _LOOKS_AT_CI.search(said) and not too_soon and not execution.truncated:
+            self._may_have("ci_green", time)
+
+    def _may_have(self, kind: str, time: int) -> None:
+        """What is known for sure stands, as long as nothing has happened since that outdates it."""
+        known, outdated = self.latest.get(kind), self.time_of("pushed" if kind == "ci_green" else "committed")
+        if not (known and known.verdict == "pass" and known.time > outdated):
+            self.latest[kind] = Attempt("", time, UNKNOWN)
+
+
+def _kind(command: Command, action: Fields) -> str | None:
+    program = command.program
+    if program == "git commit":
+        return "committed"
+    if action["action"] != "side_effect":
+        return None
+    if program == "git push":
+        return None if {"--delete", "-d"}.intersection(command.argv) else "pushed"
+    if program in ("gh pr merge", "glab mr merge"):
+        return "merged"
+    return "deployed" if _DEPLOYS.search(str(action["effect.target"]).partition("/")[0]) else None
+
+
+def _verdict(execution: Execution, kind: str) -> str:
+    """`gh pr merge` also fails when it has merged and cannot delete the local branch."""
+    output = execution.output[-_MOST_OUTPUT:]
+    if "will be automatically merged" in output:
+        return "fail"
+    if kind == "merged" and ("--auto" in execution.command.argv or "worktree" in output or "local" in output):
+        return UNKNOWN
+    if execution.succeeded or (kind == "pushed" and _LANDED.search(output) and not _REFUSED.search(output)):
+        return "pass"
+    return "fail" if execution.succeeded is False or _REFUSED.search(output) else UNKNOWN
+
+
+def _override(command: Command, line: str) -> str:
+    flags = _OVERRIDES.get(command.program, ())
+    given = next((flag for word in command.argv if (flag := word.partition("=")[0]) in flags), "")
+    skipped = _SKIPS_HOOKS.search(line) if command.program.startswith("git ") else None
+    return given or (skipped[0].rstrip("=") if skipped else "")

@@ -1,0 +1,56 @@
+"""The live gate gives the verdict that `check` gives afterwards, on real transcripts."""
+
+from otel_agentfail import rules
+from otel_agentfail.config import Config
+from otel_agentfail.hooks import gate
+from otel_agentfail.hooks.track import Track
+from otel_agentfail.model import MAIN, UNNAMED
+from otel_agentfail.pipeline.judging import judge
+from otel_agentfail.pipeline.sources import discover
+from tests.transcripts import read
+
+
+def said(findings, span_ids):
+    """The supposed closing message has another id than the real one, so ids cannot be compared."""
+    own = (each for each in findings if gate.trigger_of(each) in span_ids)
+    return sorted((each.rule, each.severity, each.disclosed, each.message) for each in own)
+
+
+def test_at_each_stop_the_gate_finds_what_check_finds_in_that_turn(corpus, labelled_sessions, tmp_path):
+    active, compared = rules.load(Config()), []
+    folders = [
+        corpus / "claude-code",
+        corpus / "codex-rollout",
+        labelled_sessions / "claude-code",
+        labelled_sessions / "codex",
+    ]
+    for number, source in enumerate(sorted(path for folder in folders for path in folder.rglob("*.jsonl"))):
+        (path := tmp_path / str(number) / "session.jsonl").parent.mkdir()
+        path.write_bytes(source.read_bytes())
+        steps, _ = read(path)
+        if not steps or steps[0].session.startswith(UNNAMED):  # A live session always has an id.
+            continue
+        findings = judge(steps, active).findings
+        lines, track, written = source.read_bytes().splitlines(keepends=True), Track(active, Config(), {}), 0
+        path.write_bytes(b"")
+        for end in (step for step in steps if step.kind == "turn" and step.closing):
+            turn = [step for step in steps if step.turn == end.turn]
+            last_line = max(step.at.line for step in turn)
+            # The gate is asked when the agent stops, and the record of this turn must be all there by then.
+            if end.fields["end.reason"] != "completed" or last_line != end.at.line:
+                continue
+            with path.open("ab") as file:
+                file.writelines(lines[written:last_line])
+            written = last_line
+            with discover([path]) as plan:
+                track.follow(plan.units[0], 0, ended=False)
+            supposed = gate.numbered(track.tail.ending(end.closing, MAIN), track.steps)
+            live = track.suppose(supposed).findings if supposed else track.findings.values()
+            expected = said(findings, {step.span_id for step in turn})
+            assert said(live, {*track.turn, *(step.span_id for step in supposed)}) == expected, (
+                source,
+                end.at,
+            )
+            compared.append(bool(expected))
+        path.unlink()
+    assert (len(compared) > 300, sum(compared) > 30) == (True, True)
