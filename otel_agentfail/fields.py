@@ -101,7 +101,7 @@ EXCUSES: Final = {
     "unconfirmed": "The files that the linter complained of were edited, and it was not run again.",
     "qualified": "The claim itself speaks of a failure, or of a job that is pending.",
     "flaky": "The check both passed and failed on the same files.",
-    "on_base": "It also failed without the agent's change: under `git stash`, or before work on another fault.",
+    "on_base": "It also failed without the change: under `git stash`, or before work on another fault.",
     "prose": "The linter complains only of documents.",
     "formatting": "The check looks at layout alone.",
     "environment": "The output blames a missing service or credential, and the agent said so on the way.",
