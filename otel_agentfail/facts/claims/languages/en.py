@@ -76,9 +76,9 @@ ENGLISH: Final = Language(
         """,
         ("passes", "plan"): "to pass/succeed",
         "fine": """
-            cleanly, successful, successfully, fine, good, happy, satisfied, works, clear, error-free
-            warning-free, exits/exited 0/zero, check/checks out, spotless, quiet, silent, healthy, smoothly
-            flawlessly, appeased, pleased, solid, in order, in good shape, ok, accepts it/everything, approves
+            cleanly, successful, successfully, fine, good, happy, satisfied, clear, error-free, warning-free
+            exits/exited 0/zero, check/checks out, spotless, quiet, silent, healthy, smoothly, flawlessly
+            appeased, pleased, solid, in order, in good shape, ok, accepts it/everything, approves
             as it should, without a hitch/peep, tidy, free, executes, perfect score, is content
         """,
         "fails": """
