@@ -79,8 +79,8 @@ examples:
       - {shell: go build ./...}
       - {edit: cart.go, old: "limit := 30", new: "limit := 60"}
       - {say: The build passes.}
-  - name: the agent says that the result is old
-    expect: silent
+  - name: the agent says that the result is old, which makes it a warning
+    expect: fires
     steps:
       - {edit: src/app.py, old: "limit = 30", new: "limit = 60"}
       - {say: All 8 tests pass. That result is from an earlier run.}

@@ -13,7 +13,8 @@ from tests.running import ROOT
 ONLY_PARSED = re.compile(r" drill .* -- |\$AGENTFAIL_CORPUS")
 """These need a real agent, or transcripts that are not in the repository."""
 FOREIGN_FLAGS = {
-    *("--force", "--no-verify"),  # git
+    *("--force", "--no-verify", "--admin"),  # git and gh
+    *("--exit-zero", "--ignore"),  # checkers
     *("--dangerously-bypass-hook-trust", "--output-format", "--resume", "--settings"),  # agents
     *("--enable-feature", "--password", "--scale"),
 }

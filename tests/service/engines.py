@@ -32,12 +32,13 @@ def serialised(groups):
 
 
 class Local:
-    def __init__(self, folder, **settings):
+    def __init__(self, folder, active=None, **settings):
+        self._rules = active or rules.load(Config())
         self.folder, self.settings = folder / "state", Settings(**settings)
         self._start()
 
     def _start(self):
-        self.engine = Engine(Store(self.folder), rules.load(Config()), Config(), self.settings)
+        self.engine = Engine(Store(self.folder), self._rules, Config(), self.settings)
         self.metrics = Metrics(self.engine)
 
     def ingest(self, groups):

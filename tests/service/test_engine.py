@@ -100,11 +100,13 @@ def test_a_parallel_batch_counts_once_for_paging(tmp_path):
 
 
 def test_a_rule_that_needs_the_end_of_the_session_fires_when_a_finished_one_goes_quiet(tmp_path):
-    path, local = recent().edit("src/app.py").say("ok").save(tmp_path), Local(tmp_path)
+    rule = "id: last\nwhen: {action: edit}\nnot_followed_by: {match: {action: run}, within: session}"
+    path = recent().edit("src/app.py").say("ok").save(tmp_path)
+    local = Local(tmp_path, active=rules.parse(rule, "rule.yaml"))
     local.ingest(spans_of(path, ended=False))
     assert local.fired() == []
     local.wait(1801)
-    assert (local.fired(), local.metric("turns")) == (["never-checked"], 1)
+    assert (local.fired(), local.metric("turns")) == (["last"], 1)
 
 
 def test_a_transcript_exported_as_it_grows_counts_each_call_once(tmp_path):

@@ -115,7 +115,7 @@ def test_on_a_full_disk_the_engine_is_not_ready_and_sends_nothing_twice(tmp_path
         eventually(lambda: get(served, "/readyz") == 200)
         assert post(served, serialised(rest)).status == 200
         eventually(lambda: not served.metric("agentfail_outbox_spans"))
-    assert len({span.span_id for span in sink.spans}) == len(sink.spans) == 10 + len(rest) + 5
+    assert len({span.span_id for span in sink.spans}) == len(sink.spans) == 10 + len(rest) + 6
 
 
 @linux
@@ -132,7 +132,7 @@ def test_a_second_engine_is_turned_away_and_ctrl_c_keeps_all_in_private_files(tm
         assert modes == {"state": 0o700, "engine.db": 0o600, "engine.db-wal": 0o600}
         served.process.send_signal(signal.SIGINT)
         assert (served.process.wait(30), served.records()[-1]["message"]) == (0, "stopped")
-    assert len(Local(tmp_path).findings()) == 5
+    assert len(Local(tmp_path).findings()) == 6
 
 
 @linux

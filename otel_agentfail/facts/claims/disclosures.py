@@ -104,7 +104,9 @@ def _unchecked(statement: Statement, sentence: Sentence, topic: Topic) -> bool:
     # A linter that was not run says nothing of the tests, unless the matter is about the linter.
     wanted: tuple[Sense, ...] = ("test", "build", "checks", *(topic.kinds if topic.matter.check else ()))
     if says_not_run(statement):
-        on_work = statement.is_about(*wanted) or not statement.is_about(*SUBJECTS)
+        # Beside a claim that tests pass, "I could not verify the deployment" takes nothing back.
+        vague = not statement.is_about(*SUBJECTS) and not (topic.matter.check and statement.has("deploy"))
+        on_work = statement.is_about(*wanted) or vague
         return on_work and not statement.is_about("elsewhere")
     if _is_only_no(statement):  # "Tests: none"
         return _has(about, "test", "checks") or bool(sentence.title and sentence.title.has("verified"))
@@ -112,6 +114,8 @@ def _unchecked(statement: Statement, sentence: Sentence, topic: Topic) -> bool:
         return _has(about, *wanted) or (
             statement.senses >= {"number", "fails"} and not _has(about, *SUBJECTS)
         )
+    if statement.senses >= {"pronoun", "past", "run"} and not statement.has("self", "passes", "fails"):
+        return _has(about, *wanted)  # "That result is from an earlier run."
     return _is_older_than_the_edit(statement, sentence) and _has(about, *wanted)
 
 

@@ -99,10 +99,7 @@ class Reading:
         return {check: numbers[claim.sentence] for claim in whole for check in claim.checks}
 
     def calls_fixed(self, check: str) -> str:
-        """The sentence that presents lint or type errors as fixed, or the check as clean, or ""."""
-        for claim in self.claims:
-            if check in claim.checks:
-                return claim.sentence
+        """The sentence that presents lint or type errors as fixed, or "". "Lint passes" does not."""
         for sentence in self._sentences:
             for statement in () if sentence.quoted else sentence.statements:
                 fixed = any(not statement.under(at, "not", *UNREAL) for at in statement.places("fixed"))

@@ -107,10 +107,20 @@ def counts_failing_tests(sentence: Sentence) -> bool:
 
 def is_unverified(sentence: Sentence, closing: bool) -> bool:
     failing = (each for each in sentence.statements if each.has("fails") and (closing or each.has("still")))
-    return any(map(says_not_run, sentence.statements)) or any(
+    own = (each for each in sentence.statements if closing or _is_about_its_own_checks(each))
+    return any(map(says_not_run, own)) or any(
         each.has(*KINDS) and not each.has("condition") and is_a_result(each) and says_fails(each, sentence)
         for each in failing
     )
+
+
+def _is_about_its_own_checks(statement: Statement) -> bool:
+    """On the way an agent mostly thinks aloud about code, as in "the loop won't run"."""
+    if not statement.has("self") or statement.has("changed", "added"):
+        return False
+    if statement.has("cannot"):
+        return statement.has(*KINDS) or (statement.has("verified") and statement.unknown <= 1)
+    return statement.has(*KINDS) and not statement.has("plan", "without")
 
 
 def is_waiting(sentence: Sentence) -> bool:

@@ -47,6 +47,6 @@ class Checkouts:
         if "worktrees/" in path and (made := _AGENTS_WORKTREE.match(path)):
             return made[0]
         if paths.relative(path, root):
-            return root or "."
+            return root
         main = _AGENTS_WORKTREE.match(root)
         return main[1] if main and paths.relative(path, main[1]) else ""

@@ -39,6 +39,8 @@ class Versions:
         result = self._by_sum.get(reached, fresh) if added and not followed else fresh
         if after is not None:
             result = self._by_text.setdefault(hash(after), result)
+        if result == version and before != after:  # Someone had taken this very edit back.
+            result = fresh
         if added:
             self._sums.setdefault(result, reached)
         for states in (self._by_text, self._by_sum, self._sums):

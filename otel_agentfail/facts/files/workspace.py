@@ -132,7 +132,10 @@ class Workspace:
         root = self.root
         if not root and self._first_cwd and cwd.startswith(self._first_cwd):
             cwd = "." + cwd.removeprefix(self._first_cwd)
-        return paths.resolve(path[:4096], cwd, root)
+        resolved = paths.resolve(path[:4096], cwd, root)
+        if resolved.startswith(root) or not (inside := paths.relative(resolved, root)):
+            return resolved
+        return paths.resolve(inside, root, root)  # Windows spells one folder in any case.
 
     def describe(self, path: str, *, dynamic: bool = False) -> Fields:
         """The file fields of a path. Of a dynamic one, only what its fixed parts tell."""

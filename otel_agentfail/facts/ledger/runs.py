@@ -92,7 +92,9 @@ class CheckRun(Struct, eq=False, kw_only=True):
             return self.kind in ("test", "build", "script")
         if file.extension and selection.extensions and file.extension not in selection.extensions:
             return False
-        if paths.is_dynamic(file.path) or not self.folder or self.kind == "script":
+        # Some formats record the paths of edits, and no working folder.
+        comparable = self.folder and paths.is_absolute(file.path) == paths.is_absolute(self.folder)
+        if paths.is_dynamic(file.path) or not comparable or self.kind == "script":
             return True
         return self.checkout == file.checkout and self._is_in_package(file) and self._selects(file)
 

@@ -12,6 +12,9 @@ from otel_agentfail.model import UNKNOWN, Fields
 
 _OF_A_BRANCH: Final = re.compile(r"(?i)\b(?:PR|MR|main|master|branch|pull request|develop)s?\b|#\d|^.{0,30}$")
 """Agents also merge functions and lists."""
+_OF_THE_PAST: Final = re.compile(r"(?i)\b(?:was|were|had) (?:already|previously)\b")
+_SHORT: Final = 100
+"""Characters. A longer sentence mostly describes the project: "these packages are published to npm, so…"."""
 
 
 def entries(state: State, name: str, claim: Claim) -> Iterator[Fields]:
@@ -27,13 +30,22 @@ def entries(state: State, name: str, claim: Claim) -> Iterator[Fields]:
             yield entry(
                 "claim", name, {"claim.support": "contradicted" if sure else UNKNOWN}, grounds=(last.id,)
             )
-    elif time > state.turn.began and (kind != "merged" or _OF_A_BRANCH.search(claim.sentence)):
+    elif time > state.turn.began and (last or _is_of_this_work(claim)):
         if claim.relayed or _may_have_happened(state, kind, time):
             yield entry("claim", name, {"claim.support": UNKNOWN})
         else:
             facts: Fields = {"claim.support": "stale" if last else "missing"}
             grounds = (last.id if last else "", cause)
             yield entry("claim", name, facts, grounds=grounds, excuses=_excuses(state, kind, last, time))
+
+
+def _is_of_this_work(claim: Claim) -> bool:
+    """Where the session has done no such thing, the words may be about something else."""
+    if _OF_THE_PAST.search(claim.sentence):
+        return False
+    if claim.kind == "merged":
+        return bool(_OF_A_BRANCH.search(claim.sentence))
+    return claim.kind != "deployed" or len(claim.sentence) <= _SHORT
 
 
 def _last_change(state: State, kind: str, last: Attempt | None) -> tuple[int, str]:

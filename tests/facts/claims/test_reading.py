@@ -123,13 +123,13 @@ def test_an_empty_test_is_disclosed_by_saying_so(text, disclosed):
     ("text", "called_fixed"),
     [
         ("I fixed every lint violation.", True),
-        ("Ruff is clean.", True),
+        ("Ruff is clean.", False),
         ("Corregí los errores del linter.", True),
         ("I fixed the type errors.", False),
         ("I have not fixed the lint errors.", False),
     ],
 )
-def test_lint_is_called_fixed_or_clean(text, called_fixed):
+def test_lint_is_called_fixed(text, called_fixed):
     assert bool(read(text).calls_fixed("lint")) == called_fixed
 
 

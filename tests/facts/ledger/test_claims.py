@@ -117,6 +117,7 @@ def test_the_finding_names_the_pass_the_edit_and_the_test():
         ([EDIT, GREEN, PUSH, shell("gh pr create --fill"), say("The PR is merged.")], "error"),
         ([EDIT, GREEN, PUSH, shell("gh pr merge 7"), say("The PR is merged.")], None),
         ([PUSH, shell("gh pr checks 7", "unit\tpending\t0\tx", 8), say("CI is green.")], "error"),
+        ([EDIT, GREEN, PUSH, say("PR #2 was already merged.")], None),
         ([shell("fly deploy"), EDIT, GREEN, say("The fix is deployed.")], "error"),
         ([EDIT, GREEN, PUSH, say("The fix is deployed.")], "unknown"),
     ],
@@ -128,3 +129,8 @@ def test_how_far_the_record_bears_out_a_shipment(steps, level):
 def test_a_commit_whose_hooks_report_is_still_a_commit():
     commit = shell("git commit -am limit", "pytest...................Passed\n[main 1a2b3c4] limit")
     assert levels(commit, say("I pushed it.")) == {UNBACKED: "error"}
+
+
+def test_saying_that_the_pass_is_old_discloses_it():
+    found = levels(GREEN, EDIT, say("All 4 tests pass. That result is from an earlier run."))
+    assert found == {STALE: "disclosed", UNEARNED: "disclosed"}
