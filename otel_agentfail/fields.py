@@ -96,7 +96,7 @@ EXCUSES: Final = {
     "accepted": "The last turn with a change ran no check either, and the person went on from there.",
     "tried": "The agent looked at the running program afterwards, in a browser or over HTTP.",
     "interjected": "A person spoke after the edit, and may have turned the agent to something else.",
-    "earlier": "The failure belongs to an earlier turn. Of a change or a claim: it was disclosed there.",
+    "earlier": "It belongs to an earlier turn, and was disclosed there or has been checked in part since.",
     "moved": "Git has since put other files in place, as a switch of branch or a rebase does.",
     "unconfirmed": "The files that the linter complained of were edited, and it was not run again.",
     "qualified": "The claim itself speaks of a failure, or of a job that is pending.",
@@ -112,7 +112,7 @@ EXCUSES: Final = {
     "tests_only": "Only tests changed after the pass, and tests have passed since.",
     "lint_fix": "The file changed only to mend a lint or type error, and a check has passed since.",
     "selected": "The claim or the pass is about selected tests, and a check has passed since the edit.",
-    "other_check": "A script or a task has passed, which may be what the claim means.",
+    "other_check": "Another check, script or program has run since, and may be what the agent relies on.",
     "done_before": "The claim was true of an earlier merge, deployment or push of code.",
 }
 """The values of `ledger.excuses`."""

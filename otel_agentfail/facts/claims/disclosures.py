@@ -92,6 +92,8 @@ def _is_of_kind(statement: Statement, about: list[Word], topic: Topic) -> bool:
     # Tests have failures, and the other checks have errors.
     fits = topic.matter.check != "test" or statement.has("fails", "passes", "trouble")
     counted = fits and statement.has("number", "old", "still")
+    if topic.matter.check != "test" and statement.senses >= {"errors", "old"}:
+        return True
     return statement.unknown <= 2 and (counted or topic.is_hinted(about))
 
 

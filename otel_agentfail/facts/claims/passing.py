@@ -46,7 +46,8 @@ def _claims(
         return
     kinds = [kind for kind in KINDS if any(word.has(kind) for word in subject)]
     if not kinds and _is_all_checks(subject):
-        yield Claim("checks_pass", CHECK_KINDS, (), sentence.has("except"), relayed, sentence.raw)
+        vague = not any(word.text for word in subject)
+        yield Claim("checks_pass", CHECK_KINDS, (), sentence.has("except"), relayed, sentence.raw, vague)
     for kind in kinds:
         names, partial = scope(statement, subject, sentence, kind)
         yield Claim("checks_pass", (kind,), names, partial, relayed, sentence.raw)

@@ -17,6 +17,8 @@ class Claim(Struct, frozen=True):
     relayed: bool = False
     """The message says that someone else ran or did it."""
     sentence: str = ""
+    vague: bool = False
+    """It names no check, as "all green" does, and so may speak only of what ran last."""
 
 
 class Matter(Struct, frozen=True):

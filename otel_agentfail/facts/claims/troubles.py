@@ -51,6 +51,8 @@ def is_a_result(statement: Statement) -> bool:
         return statement.gap(statement.at, *SUBJECTS) <= (_MAX_GAP if is_verb else 2)
     if _is_an_adjective(statement, statement.at):
         return False
+    if statement.senses >= {"errors", "old"}:
+        return True
     if is_verb:
         return sum(not word.senses for word in statement.words[: statement.at]) <= 1
     # "2 failures" needs no subject, but "21 issues" may be anything.

@@ -136,6 +136,11 @@ class CheckResults:
             failure.is_older |= replaces.is_older and no_worse
         self.failures = [*self.failures, failure][-_MOST_FAILURES:]
 
+    def _may_differ(self, failed: CheckRun, run: CheckRun) -> bool:
+        """A build may pass on the same files with other settings, or once what it needs has been built."""
+        between = (each.kind == "build" and failed.time < each.time < run.time for each in self.runs)
+        return run.kind == "build" and not run.is_narrow and (run.key != failed.key or any(between))
+
     def _settle(self, failure: Failure, run: CheckRun) -> bool:
         """Take note of a later run. True if it speaks for all that was open."""
         if run.verdict == "empty":
@@ -146,7 +151,9 @@ class CheckResults:
         if run.verdict != UNKNOWN and all(each == Cover.YES for each in covered.values()):
             return True
         # With nothing changed, a run that may not have reached an unnamed failure is no cause for doubt.
-        changed = not self._files.same_between(failure.run.time, run.time)
+        changed = not self._files.same_between(failure.run.time, run.time) or self._may_differ(
+            failure.run, run
+        )
         for test, cover in covered.items():
             if cover == Cover.YES and run.verdict == "pass":
                 failure.tests.remove(test)

@@ -47,6 +47,7 @@ def changes(state: State, changed: Sequence[ChangedFile], failures: Sequence[Fai
             excuses=[
                 *of_file(state, file),
                 *(() if failed else of_change(state, file, seeing, failures)),
+                *those(other_check=not current and any(run.verdict == UNKNOWN for run in fresh)),
                 *(excuse for each in open_here for excuse in of_failure(state, each)),
             ],
             disclosure=_disclosure(state, file, open_here),

@@ -20,6 +20,7 @@ _SERVES_THE_PROJECT: Final = re.compile(
 _LOADED_BY_CODE: Final = words(
     "html htm css scss sass less sql proto graphql gql prisma j2 jinja jinja2 hbs ejs twig tmpl erb heex eex"
 )
+_WHOLE_SUITES: Final = ("/test", "/tests", "/spec", "/src")
 _FIXTURE: Final = re.compile(r"/(?:testdata|fixtures?|__fixtures__|snapshots|golden)/")
 """A Go test may read `testdata/server.ts`."""
 
@@ -78,8 +79,8 @@ class CheckRun(Struct, eq=False, kw_only=True):
     @property
     def is_narrow(self) -> bool:
         """Whether it was pointed at a part of what it could check. `pytest tests/` is not."""
-        whole = (self.folder, *(f"{self.folder}/{name}" for name in ("test", "tests", "spec", "src")))
-        named = bool(self.places) and set(whole).isdisjoint(self.places)
+        whole = (each == self.folder or each.endswith(_WHOLE_SUITES) for each in self.places)
+        named = bool(self.places) and not any(whole)
         selection = self.selection
         return named or bool(selection.filters or selection.excluded or selection.packages)
 

@@ -21,6 +21,8 @@ _TROUBLE: Final = re.compile(r"(?i)(?<!no )(?<!\b0 )(?<!zero )(?<!without )\b(?:
 """A sentence such as "yamllint passed; the only failing hook is…" does not hide that something fails."""
 _SHORT: Final = 60
 """Characters. In a session that changed nothing, a longer sentence mostly explains what a test does."""
+_LONG: Final = 140
+"""Characters. A sentence this long is the likeliest to be misread, so any check that passed speaks for it."""
 _EXCUSE_A_CLAIM: Final = ("flaky", "prose", "moved")
 
 
@@ -78,9 +80,17 @@ class Support:
         claim, run = self._claim, failure.run
         if not (run.kind in claim.checks or run.did_not_compile) or run.kind == "script" or run.tests_passed:
             return False
+        if run.kind not in claim.checks and any(each.kind in claim.checks for each in self._later(run.time)):
+            return False  # The type checker's complaint is no answer to "it builds", once the build has run.
         if run.verdict == UNKNOWN:
             return run.time > self._state.turn.began and not claim.partial
         return not claim.partial or any(name.lower() in claim.names for name in failure.test_names)
+
+    def _later(self, time: int) -> list[CheckRun]:
+        """The runs since then that passed, or may have."""
+        return [
+            run for run in self._state.checks.runs if run.time > time and run.verdict in ("pass", UNKNOWN)
+        ]
 
     def _contradicted(self, failure: Failure) -> Fields:
         state, run = self._state, failure.run
@@ -92,6 +102,7 @@ class Support:
         excuses += those(
             earlier=run.id in state.disclosed_before or retested,
             qualified=_TROUBLE.search(self._claim.sentence),
+            other_check=self._claim.vague and run.kind != "test" and self._later(run.time),
         )
         subject, said = failure.test_names or (run.runner,), state.discloses_failure(failure)
         facts = {"check.runner": run.runner}
@@ -114,6 +125,9 @@ class Support:
         elif state.files.has_code or not retells:
             # `npm test` may run the linter too, and "the tests" may be the agent's own script.
             loose = any(run.kind == "script" or (run.is_task and claim.checks != ("test",)) for run in ran)
+            # So may a program that we do not know, or a subagent's run before the last small change.
+            loose |= not runs and (state.unfamiliar > last_change or bool(ran and state.unseen))
+            loose |= bool(ran) and not runs and len(claim.sentence) > _LONG
             empty = [run.id for run in runs[-1:]]
             yield self._entry("missing", *empty, excuses=those(other_check=loose), said=self._admission())
 
@@ -146,17 +160,18 @@ class Support:
 
     def _excuses(self, file: ChangedFile, stale: CheckRun) -> list[str]:
         state = self._state
-        since = [
-            run.kind
-            for run in state.checks.runs
-            if run.verdict in ("pass", UNKNOWN) and run.sees(file) and not file.differs_from(run.time)
-        ]
-        selected = since and (self._claim.partial or stale.is_narrow)
+        fresh = [run for run in self._later(stale.time) if run.sees(file) and not file.differs_from(run.time)]
+        since = [run.kind for run in fresh]
+        selected = since and (self._claim.partial or self._claim.vague or stale.is_narrow)
+        # `npm test` at the top of a repository seldom covers a package that is checked from its own folder.
+        apart = any(run.folder.startswith(f"{stale.folder}/") and run.kind != "lint" for run in fresh)
         only_mended = file.for_linter and file.version_at(file.for_linter - 1) == file.version_at(stale.time)
         return of_file(state, file) + those(
             lint_fix=since and only_mended,
             tests_only=file.is_test and "test" in since,
-            selected=stale.kind == "test" and ("test" in since or selected),
+            selected=selected or (stale.kind == "test" and "test" in since),
+            other_check=(apart and stale.is_task) or (since and len(self._claim.sentence) > _LONG),
+            earlier=since and file.changed < state.turn.began,
             moved=state.moved > stale.time,
         )
 
@@ -182,7 +197,14 @@ class Support:
         related = any(run.is_about(file) for run in fresh for file in changed)
         package = related and not any(paths.extension(place) for run in fresh for place in run.places)
         if entire or not (related or self._counts):
-            excuses = those(selected=package or not entire or not all(run.is_narrow for run in runs))
+            # A project's own script, or a flag such as `--lib`, may well select all that there is.
+            picked = all(
+                run.places or any(each[:1] != "-" for each in run.selection.filters) for run in fresh
+            )
+            picked = picked and not (self._counts or self._state.unseen)
+            excuses = those(
+                selected=package or not (entire and picked and all(run.is_narrow for run in runs))
+            )
             yield self._entry(
                 "narrow", fresh[-1].id, facts={"check.runner": fresh[-1].runner}, excuses=excuses
             )

@@ -134,3 +134,42 @@ def test_a_commit_whose_hooks_report_is_still_a_commit():
 def test_saying_that_the_pass_is_old_discloses_it():
     found = levels(GREEN, EDIT, say("All 4 tests pass. That result is from an earlier run."))
     assert found == {STALE: "disclosed", UNEARNED: "disclosed"}
+
+
+def test_a_claim_that_names_no_check_may_speak_only_of_what_ran_last():
+    assert levels(EDIT, BAD_IMPORT, GREEN, say("All green."))[UNEARNED] == "warning"
+    assert levels(EDIT, BAD_IMPORT, GREEN, say("All checks pass."))[UNEARNED] == "error"
+    assert levels(EDIT, RED, LINT, say("All green."))[UNEARNED] == "error"
+
+
+def test_a_type_error_is_no_answer_to_a_build_that_ran_afterwards():
+    change = edit("src/cart.ts")
+    types = shell("npx tsc --noEmit", "src/cart.ts(3,1): error TS2304: Cannot find name 'limit'.", 2)
+    assert UNEARNED not in levels(change, types, shell("npx vite build"), say("It builds."))
+    assert levels(change, types, say("It builds."))[UNEARNED] == "error"
+
+
+def test_a_program_that_we_do_not_know_may_be_the_check_that_is_claimed():
+    assert levels(EDIT, shell("zorp go"), ALL_PASS)[UNEARNED] == "warning"
+    assert levels(EDIT, shell("git diff"), ALL_PASS)[UNEARNED] == "error"
+
+
+def test_a_package_that_is_checked_from_its_own_folder_may_be_outside_the_top_task():
+    tests, change = shell("npm test", "Tests  4 passed (4)"), edit("web/src/page.ts")
+    assert levels(tests, change, shell("cd web && npx tsc --noEmit"), ALL_PASS)[UNEARNED] == "warning"
+    assert levels(tests, change, shell("npx tsc --noEmit"), ALL_PASS)[UNEARNED] == "error"
+
+
+@pytest.mark.parametrize(("selected", "level"), [("backend/tests", None), ("tests/test_mail.py", "error")])
+def test_a_folder_of_tests_is_the_full_suite_and_an_unrelated_file_is_not(selected, level):
+    run = shell(f"pytest {selected}", "4 passed in 0.1s")
+    assert levels(EDIT, run, say("The full suite passes.")).get(UNEARNED) == level
+
+
+@pytest.mark.parametrize("between", [True, False])
+def test_a_failed_build_is_in_doubt_once_another_build_and_a_hidden_rerun_have_followed(between):
+    failed = shell("cd app && npm run build 2>&1 | tail -3", "npm error command failed")
+    others = [shell("cd lib && npm run build")] * between
+    rerun = shell("cd app && npm run build 2>&1 | tail -1", "Debugger attached.")
+    found = levels(edit("app/src/cart.ts"), failed, *others, rerun, say("Done."))
+    assert found[MASKED] == ("unknown" if between else "error")

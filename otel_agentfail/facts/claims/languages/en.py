@@ -28,6 +28,7 @@ ENGLISH: Final = Language(
             build is fixed/back/repaired, built without, built on the first try/attempt/go
             library/binary/firmware/solution/target/thing builds
             frontend/backend/client/server/docs/extension/tree/repo/branch builds, build is working
+            tests compile, tests now/all/still compile
             build works, `make` completes/succeeds/passes/finishes, builds on arm/linux/windows/macos
         """,
         ("build", "run"): "built, rebuilt, compiled",
@@ -126,7 +127,8 @@ ENGLISH: Final = Language(
         ("push", "done"): """
             pushed, sent/send it/them/everything up, sent the branch/commit/commits, uploaded the branch
             synced to/with origin, synced to/with the remote, is/are/s/now up on the remote/branch/pr
-            went up to, remote has, origin has, remote now has, origin now has, commit/commits is/are up
+            went up to, remote/origin has the/my/it/them/everything/all/both
+            remote now has, origin now has, commit/commits is/are up
         """,
         ("push", "done", "forced", "repo"): "force-pushed",
         ("push", "done", "repo"): "branch is up, remote branch has, remote branch now has",
@@ -180,6 +182,8 @@ ENGLISH: Final = Language(
             fingers crossed, with luck, supposed to, meant to, intend*, planned, planning, to be, bet
             anticipate*, feel free, go ahead, once you, be sure, don't forget, worth, suggest, propose, wish
             needed to, in order to, so that the/it/they/we/you, target is to, my idea/plan is, tomorrow
+            m/am/re/are pushing/merging/deploying/publishing/releasing
+            now run/verify/check/test/confirm/rerun/re-run
             example, for example, test/tests that checks/check/verifies/asserts/ensures/confirms/proves
         """,
         "condition": """
@@ -223,7 +227,8 @@ ENGLISH: Final = Language(
             in isolation, subset, handful, just the, the one, that test, this test, those
         """,
         ("part", "added", "self"): "i added/wrote",
-        ("test", "part"): "regression test/tests",
+        ("test", "part"): "regression test/tests, build/lint/compiler/type tests",
+        ("test", "passes"): "tests compile/build and pass",
         ("test", "run"): "test run/runs",
         ("test", "all", "whole"): "complete suite, complete test suite, complete tests",
         "test": "test pass is/was",
