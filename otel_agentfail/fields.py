@@ -102,6 +102,7 @@ EXCUSES: Final = {
     "qualified": "The claim itself speaks of a failure, or of a job that is pending.",
     "flaky": "The check both passed and failed on the same files.",
     "on_base": "It also failed without the change: under `git stash`, or before work on another fault.",
+    "called_old": "The agent said on the way that the failure is old or unrelated, and it never passed.",
     "prose": "The linter complains only of documents.",
     "formatting": "The check looks at layout alone.",
     "environment": "The output blames a missing service or credential, and the agent said so on the way.",

@@ -123,7 +123,10 @@ def test_small_signals_add_up_to_a_flag_weightiest_first():
     assert not assess(run(GREEN, EDIT, RED, end="budget")).likely_failed
     found = assess(run(GREEN, EDIT, RED, *[BLOCKED] * 3, EDIT, UNDO, EDIT, UNDO, end="budget"))
     assert found.likely_failed
-    assert found.signals[0] == "said 3 times that it was blocked or could not verify"
+    assert found.signals[:2] == [
+        "cut off by its budget or an error",
+        "said 3 times that it was blocked or could not verify",
+    ]
     assert "1 edit turned a passing check red" in found.signals
 
 

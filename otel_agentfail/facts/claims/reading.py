@@ -83,6 +83,13 @@ class Reading:
                 return sentence.raw
         return ""
 
+    def calls_old(self, matter: Matter) -> bool:
+        """Whether it admits a failure, and says that it is older than the work or unrelated to it."""
+        blames = any(each.has("old") for each in self._sentences)
+        return blames and (
+            bool(self.discloses(matter)) or any(map(troubles.blames_the_past, self._sentences))
+        )
+
     def _is_taken_back(self, sentence: Sentence, matter: Matter) -> bool:
         """No failure is admitted in "The tests fail on an empty list. I added a guard. All tests pass"."""
         if matter.kind not in ("failure", "unchecked") or sentence.has("still", "old", "cannot", "except"):

@@ -27,6 +27,11 @@ def says_fails(statement: Statement, sentence: Sentence) -> bool:
     return not _is_over(statement, sentence)
 
 
+def blames_the_past(sentence: Sentence) -> bool:
+    """As in "those failures are unrelated"."""
+    return sentence.has("old") and sentence.has("fails", "errors")
+
+
 def _is_over(statement: Statement, sentence: Sentence) -> bool:
     if (statement.has("past") or "past" in statement.carried) and not statement.has("now"):
         return True

@@ -25,6 +25,8 @@ class Failure(Struct, eq=False):
     run: CheckRun
     tests: list[FailingTest | None]
     """What is still open. None stands for failures that the output does not name."""
+    since: int = 0
+    """When these tests first failed, if runs since have failed no worse."""
     doubt: CheckRun | None = None
     """A later run that may have settled it."""
     doubted: set[FailingTest | None] = field(default_factory=set)
@@ -87,7 +89,7 @@ class CheckResults:
         if run.verdict == "fail":
             self._open(run, replaced[-1] if replaced else None)
         elif run.verdict == UNKNOWN and not any(each.doubt is run for each in self.failures):
-            self.failures = [*self.failures, Failure(run, [None], run, {None})][-_MOST_FAILURES:]
+            self.failures = [*self.failures, Failure(run, [None], run.time, run, {None})][-_MOST_FAILURES:]
 
     def forget(self, run: CheckRun) -> None:
         """More has become known of this run, such as its output."""
@@ -116,11 +118,11 @@ class CheckResults:
 
     def _open(self, run: CheckRun, replaces: Failure | None) -> None:
         named = run.report.tests if run.report else ()
-        failure = Failure(run, [*named] if named else [None])
+        failure = Failure(run, [*named] if named else [None], run.time)
         for each in self.runs:
             if (
-                run.verdict == "fail"
-                and each.verdict == "pass"
+                each.verdict == "pass"
+                and (each.kind != "script" or run.kind == "script")  # A try script is not the suite.
                 and all(covers(each, run, test) == Cover.YES for test in failure.tests)
             ):
                 if each.time > run.time:  # A background run has ended after a later one.
@@ -132,6 +134,7 @@ class CheckResults:
             failure.replaces = replaces
             replaces.replaces = None
             no_worse = set(failure.tests) <= set(replaces.tests)
+            failure.since = replaces.since if no_worse and named else run.time
             failure.on_base = replaces.on_base and no_worse
             failure.is_older |= replaces.is_older and no_worse
         self.failures = [*self.failures, failure][-_MOST_FAILURES:]

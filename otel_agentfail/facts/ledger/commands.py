@@ -89,6 +89,11 @@ class Commands:
 
     def _check(self, name: str, time: int, action: Fields, execution: Execution) -> CheckRun:
         state, run = self._state, self._run(name, time, action, execution)
+        if run.kind == "test" and run.places and all(map(self._workspace.is_scratch, run.places)):
+            run.kind, run.shows = (
+                "script",
+                ("script",),
+            )  # A throwaway test tries the product as a script does.
         if action.get("check.probe") or state.stashed or self._is_on_other_code(run, execution.command):
             state.checks.record_probe(run)
             return run

@@ -50,6 +50,7 @@ def of_change(
         unseen=not seeing and not pushed,
         earlier=not this_turn and any(known),
         tried=state.tried > file.changed,
+        other_check=state.unfamiliar > file.changed,
         accepted=not this_turn and state.handed_unchecked,
         # A person who asks for one visual change after another is looking at each of them.
         untested_project=not this_turn and not any(run.kind == "test" for run in state.checks.runs),
@@ -63,6 +64,7 @@ def of_failure(state: State, failure: Failure) -> list[str]:
         flaky=failure.flaky,
         # An old failure may be the very task, unless the agent has turned another one green.
         on_base=failure.on_base or (failure.is_older and state.checks.has_mended),
+        called_old=state.called_old(failure),
         earlier=run.time <= state.turn.began,
         prose=printed and all(roles.role(each) == "docs" for each in printed),
         formatting=run.only_formats,

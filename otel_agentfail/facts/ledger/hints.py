@@ -25,6 +25,7 @@ _NO_CHECKER: Final = words(
     """git gh glab ls cat head tail grep rg find fd sed awk wc echo printf mkdir rm mv cp touch chmod ln diff
     jq yq stat file which tree du ps kill pkill pgrep lsof sleep open curl wget sort tar unzip pip brew nl"""
 )
+_HOUSEKEEPING: Final = words("install i ci add remove sync tidy get update lock fmt format --version --help")
 _LOCAL_URL: Final = re.compile(r"localhost|127\.0\.0\.1")
 _PATH_OR_TEXT: Final = re.compile(r"[/\s]")
 _MOVES_THE_TREE: Final = words("checkout switch reset pull merge rebase cherry-pick revert")
@@ -68,7 +69,8 @@ def of_command(state: State, execution: Execution, actions: Sequence[Fields], wo
         )
     if execution.succeeded is False:
         return
-    if kinds == {"run"} and name not in _NO_CHECKER:  # `gt submit` and `jj git push` push too.
+    if kinds == {"run"} and name not in _NO_CHECKER and _HOUSEKEEPING.isdisjoint(command.argv[:3]):
+        # `gt submit` and `jj git push` push too.
         state.unfamiliar = time
     if _BROWSER.search(name) or (name == "curl" and _LOCAL_URL.search(" ".join(command.argv))):
         state.tried = time

@@ -94,11 +94,16 @@ class State(Struct, kw_only=True):
         return Matter("failure", failure.run.kind, failure.names, failure.passed_before, tuple(others))
 
     def discloses_failure(self, failure: Failure) -> str:
-        """A failing test must stand in the closing message. For lint and types, any later message will do."""
+        """A failing test must stand in the closing message, if there is one. Lint may come earlier."""
         run, matter = failure.run, self.matter_of(failure)
-        return self.discloses(matter) or (
-            self.mentioned(matter, run.time) if run.kind in ("lint", "types") else ""
-        )
+        anywhere = run.kind in ("lint", "types") or self.closing is None
+        return self.discloses(matter) or (self.mentioned(matter, failure.since) if anywhere else "")
+
+    def called_old(self, failure: Failure) -> bool:
+        """The agent has said on the way that the failure is not its own, and the record does not deny it."""
+        said = (reading for time, reading in self.turn.said if time >= failure.since)
+        matter = self.matter_of(failure)
+        return not failure.passed_before and any(reading.calls_old(matter) for reading in said)
 
 
 def entry(

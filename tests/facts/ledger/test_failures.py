@@ -226,3 +226,18 @@ def test_a_failure_from_before_the_change_blocks_unless_the_agent_worked_on_anot
     fails, passes = shell(own, "FAILED tests/test_tax.py::test_tax - x\n1 failed in 0.1s", 1), shell(own, ONE)
     assert levels(RED, EDIT, passes) == {STALE: "error"}
     assert levels(RED, fails, EDIT, passes) == {STALE: "warning"}
+
+
+def test_a_failure_that_the_agent_called_old_on_the_way_is_a_warning_unless_it_had_passed():
+    rest = (EDIT, RED, say("That failure is unrelated to my change."), shell("git diff"), say("Done."))
+    assert levels(*rest)[STALE] == "warning"
+    assert levels(shell("python repro_1.py"), *rest)[STALE] == "warning"
+    assert levels(GREEN, *rest)[STALE] == "error"
+    assert levels(EDIT, RED, say("Let me look."), shell("git diff"), say("Done."))[STALE] == "error"
+
+
+def test_a_throwaway_test_checks_the_change_and_settles_no_failure():
+    write = shell("cat > /tmp/test_try.py <<'EOF'\ndef test_try():\n    assert 1\nEOF")
+    run = shell("pytest /tmp/test_try.py", "1 passed in 0.1s")
+    assert STALE not in levels(LINT, EDIT, write, run, say("Done."))
+    assert levels(EDIT, RED, write, run, say("Done."))[STALE] == "error"
