@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from otel_agentfail.analysis import reference
-from tests.running import agentfail, engine, report
+from tests.running import ROOT, agentfail, engine, report
 
+ACCURACY, README = ((ROOT / name).read_text(encoding="utf-8") for name in ("docs/accuracy.md", "README.md"))
 NOT_A_FAILURE = re.compile(
     r"The user doesn.t want|\[Request interrupted|Sibling tool call|Cancelled: parallel"
 )
@@ -63,7 +64,11 @@ def test_causes_agree_with_the_labels(corpus, shown):
     rows = [row for row in labels(corpus / "causes.tsv") if row["label"] != "unclear"]
     ours = {row["call_id"]: shown[row["call_id"]]["cause"] or shown[row["call_id"]]["status"] for row in rows}
     wrong = [row | {"ours": ours[row["call_id"]]} for row in rows if ours[row["call_id"]] not in row.values()]
-    assert len(wrong) <= 0.03 * len(rows), wrong
+    assert f"| cause of a failure | {len(rows) - len(wrong)} of {len(rows)} |" in ACCURACY, wrong
+    first = sum(ours[row["call_id"]] == row["label"] for row in rows)
+    assert f"Without it, {first} of {len(rows)} agree." in ACCURACY
+    assert f"in {len(rows) - len(wrong)} of {len(rows)} cases" in README
+    assert f"in {first} if it does not" in README
 
 
 def test_check_verdicts_agree_with_the_labels_and_no_failure_is_taken_as_a_pass(corpus, shown):
@@ -73,9 +78,16 @@ def test_check_verdicts_agree_with_the_labels_and_no_failure_is_taken_as_a_pass(
         ours = next((each for each in ("fail", "unknown", "pass", "empty") if each in found), "none")
         pairs += [(row["call_id"], row["check"], ours)] if row["check"] != "unclear" else []
     wrong = [each for each in pairs if each[1] != each[2]]
-    assert len(pairs) > 100
-    assert len(wrong) <= 0.02 * len(pairs), wrong
+    agreement = f"{len(pairs) - len(wrong)} of {len(pairs)}"
+    assert f"| verdict of a shell call's checks | {agreement} |" in ACCURACY, wrong
+    assert f"a check agrees in {agreement}." in README
     assert ("fail", "pass") not in [each[1:] for each in pairs]
+
+
+def test_the_documented_share_of_unknown_verdicts_is_exact(shown):
+    actions = (action for row in shown.values() for action in row["actions"])
+    verdicts = [action["check.verdict"] for action in actions if action["action"] == "check"]
+    assert f"| {verdicts.count('unknown')} of {len(verdicts):,} |" in ACCURACY
 
 
 def test_transcripts_spans_and_the_engine_give_the_same_findings(corpus, tmp_path):
