@@ -106,7 +106,7 @@ def test_no_command_is_overlooked_and_every_flag_in_prose_exists(page):
     [
         ("$ agentfail check ", "$ agentfail check --stricter ", "No such option"),
         ("$ agentfail check ", "$ agentfail judge ", "No such command"),
-        ("15 calls, 14 rules", "15 calls, 13 rules", "other output"),
+        ("15 calls, 20 rules", "15 calls, 19 rules", "other output"),
         ("    line 36    the turn ended\n", "", "other output"),
         ("$ agentfail check examples/coupon-fix", "$ agentfail check examples/gone", "Cannot read"),
         ("$ agentfail check ", "$ agentfail check --engine engine.example:9 ", "no stand-in"),
