@@ -90,15 +90,21 @@ def test_the_documented_share_of_unknown_verdicts_is_exact(shown):
     assert f"| {verdicts.count('unknown')} of {len(verdicts):,} |" in ACCURACY
 
 
-def test_transcripts_spans_and_the_engine_give_the_same_findings(corpus, tmp_path):
+def without_hashed(found):
+    """A span holds only the hash of a path outside the workspace, which can leave `wrong-copy` undecided."""
+    return found | {"unknown": [each for each in found["unknown"] if each["rule"] != "wrong-copy"]}
+
+
+def test_transcripts_spans_and_the_engine_give_the_same_findings(corpus, labelled_sessions, tmp_path):
     paths = [path for path in corpus.iterdir() if path.is_dir() and path.name != "outcomes"]
     paths += sorted(corpus.glob("outcomes/*/*/*"))[::20]
-    local = report("check", *paths, "--jobs", 2)
+    paths += [labelled_sessions / agent for agent in ("claude-code", "codex", "copilot")]
+    local = without_hashed(report("check", *paths, "--jobs", 2))
     assert local["findings"]
     with engine() as served:
-        assert report("check", *paths, "--engine", served.grpc) == local
+        assert without_hashed(report("check", *paths, "--engine", served.grpc)) == local
     assert agentfail("export", *paths, "--out", tmp_path / "spans.jsonl").returncode == 0
-    from_spans = report("check", tmp_path / "spans.jsonl")
+    from_spans = without_hashed(report("check", tmp_path / "spans.jsonl"))
     for key in ("findings", "unknown"):
         assert json.dumps(from_spans[key]) == re.sub(r'(?<="source": ")[^"]*/', "", json.dumps(local[key]))
     numbers = [report("scan", *each) for each in (paths, [tmp_path / "spans.jsonl"])]

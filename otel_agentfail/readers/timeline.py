@@ -51,6 +51,8 @@ class _Agent(Struct):
     waiting: dict[str, Call] = field(default_factory=dict)
     stopped: Stopped | None = None
     """What the source has said of that since the agent last acted."""
+    interjection: str = ""
+    """The key of the latest one. A source may record it twice, with a call in between."""
 
 
 class Timeline:
@@ -132,8 +134,11 @@ class Timeline:
     def interject(self, time: int, at: Place) -> None:
         """A person spoke while the main agent was at work, without stopping it."""
         if agent := self._agents.get(MAIN):
-            self._release(agent)
             key = f"{agent.turn.key}/interjection/{time or at.line}"
+            if key == agent.interjection:
+                return
+            self._release(agent)
+            agent.interjection = key
             self._events.append(Message(key=key, turn=agent.turn, text="", by_person=True, end=time, at=at))
 
     def begin(self, call: Call, agent_id: str = MAIN, origin: str = "") -> None:

@@ -298,6 +298,16 @@ def test_a_prompt_typed_while_the_agent_works_is_an_interjection(tmp_path, recor
     assert actions == ["run", "interjection", "turn_end"]
 
 
+def test_an_interjection_that_is_recorded_on_both_sides_of_a_call_counts_once(tmp_path):
+    t = Transcript().user("hi").bash("pwd").add("queue-operation", operation="enqueue", content="wait")
+    removed = t.add("queue-operation", operation="remove").records[-1]
+    t.bash("ls").add("attachment", attachment={"type": "queued_command", "prompt": "wait"})
+    t.records[-1]["timestamp"] = removed["timestamp"]
+    steps = read(t.say("Waiting.").save(tmp_path))[0]
+    actions = [each["action"] for step in steps for each in step.actions]
+    assert actions == ["run", "interjection", "run", "turn_end"]
+
+
 def test_a_prompt_that_comes_before_the_agent_has_stopped_cuts_its_turn_short(tmp_path):
     t = Transcript().user("one").bash("ls").user("two").say("Let me see:", message_id="msg_1").user("three")
     t.result(t.use("Bash", {"command": "ls"}, message_id="msg_1")).say("ok")
