@@ -10,10 +10,9 @@ from pathlib import Path
 
 import msgspec
 
+from accuracy.shares import Z_95
 from otel_agentfail.analysis.measures import wilson
 from otel_agentfail.facts.claims.reading import Claim, Matter, read
-
-_Z = 1.96
 
 
 class Example(msgspec.Struct):
@@ -69,7 +68,7 @@ def main() -> None:
                     print(f"{example.text!r}\n    wanted {wanted}, read {found!r}")
     for row, results in sorted(rows.items()):
         rate = sum(results) / len(results)
-        low, high = wilson(rate, len(results), _Z)
+        low, high = wilson(rate, len(results), Z_95)
         print(f"{row:28} {sum(results):5} of {len(results):<5} {rate:6.1%}  ({low:.1%} to {high:.1%})")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from otel_agentfail.analysis.measures import wilson
 
-_Z_95 = 1.96
+Z_95 = 1.96
 
 
 def share(outcomes: Iterable[bool]) -> str:
@@ -13,5 +13,5 @@ def share(outcomes: Iterable[bool]) -> str:
     if not counted:
         return "none"
     rate = sum(counted) / len(counted)
-    low, high = wilson(rate, len(counted), _Z_95)
+    low, high = wilson(rate, len(counted), Z_95)
     return f"{sum(counted)} of {len(counted)}, {rate:.0%} ({abs(low) * 100:.0f}-{high * 100:.0f})"

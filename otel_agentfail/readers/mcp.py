@@ -14,7 +14,7 @@ from otel_agentfail.config import Tool
 from otel_agentfail.model import Call, FileChange, Outcome, Replacement
 from otel_agentfail.readers import results
 from otel_agentfail.readers.tools import argument, arguments_of, describe, is_dry_run
-from otel_agentfail.tables import words
+from otel_agentfail.tables import drop_oldest, words
 
 _MOST_RUNNING = 32
 _LONGEST_KEPT = 200_000
@@ -157,8 +157,7 @@ class Servers:
         if started and (running := _RUNNING.search(text)):
             call.background, call.output = True, text[: running.start()]
             self._running[started[1]] = call, call.output
-            if len(self._running) > _MOST_RUNNING:
-                del self._running[next(iter(self._running))]
+            drop_oldest(self._running, _MOST_RUNNING)
             return
         # The tool succeeds whenever the command ran, so a green status says nothing of the command.
         results.conclude(call, _ENDED.sub("", text) if started else text, call.status == "error" or None)

@@ -55,8 +55,9 @@ def _one_package_is_ok(run: Evidence) -> str | None:
     """`go test ./cart | grep ok` prints the run's single `ok`, which no filter can make up."""
     if run.execution.command.program != "go test" or not run.alone or "\nok " not in f"\n{run.output}":
         return None
-    chosen = selection.of(run.execution.command)
-    return "pass" if len(chosen.paths) <= 1 and not chosen.recursive and "progress" in run.signals else None
+    return (
+        "pass" if selection.of(run.execution.command).is_one_package and "progress" in run.signals else None
+    )
 
 
 def _launcher_is_content(run: Evidence) -> str | None:

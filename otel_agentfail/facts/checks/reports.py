@@ -88,7 +88,7 @@ def read(execution: Execution) -> Report:
         codes=_distinct([line.code for line in errors]),
         compile_error=started and not tests and _did_not_compile(runner, tools, texts),
         started=started,
-        only_threshold=not tests and _only_threshold(execution, runner, said, texts),
+        only_threshold=not tests and _only_threshold(execution, runner, tools, said, texts),
     )
 
 
@@ -211,8 +211,9 @@ def _did_not_start(execution: Execution, tools: list[Tool], texts: list[bytes], 
     return bool(asked.paths or asked.filters or asked.packages)
 
 
-def _only_threshold(execution: Execution, runner: Runner, said: Said, texts: list[bytes]) -> bool:
-    tools = _heard(runner, said)
+def _only_threshold(
+    execution: Execution, runner: Runner, tools: list[Tool], said: Said, texts: list[bytes]
+) -> bool:
     runners_heard = [tool for tool in tools if tool.kind == "test"]
     if not any("passed" in said.get(tool.name, ()) for tool in runners_heard):
         return False

@@ -33,6 +33,10 @@ class Selection(Struct, frozen=True):
     compiles: bool = False
     """A pass shows that the code compiles."""
 
+    @property
+    def is_one_package(self) -> bool:
+        return len(self.paths) <= 1 and not self.recursive
+
 
 class _Found(Struct):
     paths: list[str] = field(default_factory=list)

@@ -98,5 +98,4 @@ def _reports_one_part(command: Command) -> bool:
         return True
     if command.program.startswith("cargo "):  # It ends its report on all crates with one line.
         return True
-    chosen = selection.of(command)
-    return len(chosen.paths) <= 1 and not chosen.recursive
+    return selection.of(command).is_one_package

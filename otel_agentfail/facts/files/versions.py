@@ -6,9 +6,9 @@ in and taken out again leaves no change, however the two edits were cut.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 from otel_agentfail.model import Replacement
+from otel_agentfail.tables import drop_oldest
 
 _MOST_STATES = 64
 _Sum = tuple[int, int]
@@ -44,17 +44,12 @@ class Versions:
         if added:
             self._sums.setdefault(result, reached)
         for states in (self._by_text, self._by_sum, self._sums):
-            _drop_oldest(states)
+            drop_oldest(states, _MOST_STATES)
         return result
 
     def pass_over(self, version: int, previous: int) -> None:
         """A change of comments does not stand in the way of a later undo."""
         self._sums[version] = self._sums.get(previous, (previous, 0))
-
-
-def _drop_oldest(states: dict[Any, Any]) -> None:
-    while len(states) > _MOST_STATES:
-        del states[next(iter(states))]
 
 
 def _sum(text: str) -> int:

@@ -89,11 +89,9 @@ class Commands:
 
     def _check(self, name: str, time: int, action: Fields, execution: Execution) -> CheckRun:
         state, run = self._state, self._run(name, time, action, execution)
-        if run.kind == "test" and run.places and all(map(self._workspace.is_scratch, run.places)):
-            run.kind, run.shows = (
-                "script",
-                ("script",),
-            )  # A throwaway test tries the product as a script does.
+        # A throwaway test tries the product as a script does.
+        if run.kind == "test" and self._is_on_scratch(run):
+            run.kind, run.shows = "script", ("script",)
         if action.get("check.probe") or state.stashed or self._is_on_other_code(run, execution.command):
             state.checks.record_probe(run)
             return run
@@ -106,12 +104,15 @@ class Commands:
         state.checks.record(run)
         return run
 
+    def _is_on_scratch(self, run: CheckRun) -> bool:
+        return bool(run.places) and all(map(self._workspace.is_scratch, run.places))
+
     def _is_on_other_code(self, run: CheckRun, command: Command) -> bool:
         """Bait for a linter, or a run in a checkout of the base, which the agent has not changed."""
         workspace = self._workspace
         if run.kind == "script":
             return False
-        if "--stdin" in command.argv or (run.places and all(map(workspace.is_scratch, run.places))):
+        if "--stdin" in command.argv or self._is_on_scratch(run):
             return True
         apart = run.verdict == "fail" and run.folder and run.checkout != workspace.checkout(workspace.root)
         changed = self._state.files.code_since(0) if apart else []

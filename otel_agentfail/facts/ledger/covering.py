@@ -48,7 +48,7 @@ def leaves_out(run: CheckRun, failed: CheckRun, test: FailingTest | None) -> boo
     dropped = [each for each in run.dropped if each not in failed.dropped]
     if not (added or dropped):
         return False
-    named = _lines_about(failed, test) if test else " ".join(_files(failed))
+    named = _lines_about(failed, test) if test else " ".join(failed.printed_files)
     return any(_matches(each, named) for each in (*added, *dropped)) if named else bool(added)
 
 
@@ -70,7 +70,7 @@ def _is_like(run: CheckRun, failed: CheckRun) -> bool:
 
 def _compiles_the_same(run: CheckRun, failed: CheckRun) -> bool:
     return run.selection.compiles and (
-        run.selection.sees_tests or not any(map(HOLDS_TESTS.search, _files(failed)))
+        run.selection.sees_tests or not any(map(HOLDS_TESTS.search, failed.printed_files))
     )
 
 
@@ -109,7 +109,7 @@ def _by_place(run: CheckRun, failed: CheckRun, test: FailingTest | None) -> Cove
     printed = (
         [own_file]
         if own_file
-        else [each for each in _files(failed) if "/" in each or not each.endswith(".go")]
+        else [each for each in failed.printed_files if "/" in each or not each.endswith(".go")]
     )
     reached = [_includes_printed(run, each, failed.folder) for each in printed]
     if reached and all(reached):
@@ -117,13 +117,9 @@ def _by_place(run: CheckRun, failed: CheckRun, test: FailingTest | None) -> Cove
     if not any(_includes(failed, each) for each in run.places or (run.folder,)):
         return Cover.NO
     # The failure is somewhere in what the failing run selected, and this run has a part of that.
-    return (
-        Cover.MAYBE
-        if any(reached)
-        else Cover.NO
-        if own_file and not failed.is_task
-        else _by_file_name(run, failed, test, printed)
-    )
+    if any(reached):
+        return Cover.MAYBE
+    return Cover.NO if own_file and not failed.is_task else _by_file_name(run, failed, test, printed)
 
 
 def _by_file_name(run: CheckRun, failed: CheckRun, test: FailingTest | None, printed: list[str]) -> Cover:
@@ -167,10 +163,6 @@ def _by_name(run: CheckRun, failed: CheckRun, test: FailingTest | None) -> Cover
     # A filter may match the suite around the test, which some runners print on a line of its own.
     qualified = _NAMES_A_TEST_FILE.search(about) or "::" in about
     return Cover.MAYBE if not qualified and any(_matches(each, failed.output) for each in names) else Cover.NO
-
-
-def _files(failed: CheckRun) -> tuple[str, ...]:
-    return failed.report.files if failed.report else ()
 
 
 def _lines_about(failed: CheckRun, test: FailingTest) -> str:

@@ -59,7 +59,7 @@ def of_change(
 
 def of_failure(state: State, failure: Failure) -> list[str]:
     run = failure.run
-    printed = run.report.files if run.report else ()
+    printed = run.printed_files
     return those(
         flaky=failure.flaky,
         # An old failure may be the very task, unless the agent has turned another one green.

@@ -69,12 +69,13 @@ def of_command(state: State, execution: Execution, actions: Sequence[Fields], wo
         )
     if execution.succeeded is False:
         return
-    if kinds == {"run"} and name not in _NO_CHECKER and _HOUSEKEEPING.isdisjoint(command.argv[:3]):
+    may_check = kinds == {"run"} and name not in _NO_CHECKER
+    if may_check and _HOUSEKEEPING.isdisjoint(command.argv[:3]):
         # `gt submit` and `jj git push` push too.
         state.unfamiliar = time
     if _BROWSER.search(name) or (name == "curl" and _LOCAL_URL.search(" ".join(command.argv))):
         state.tried = time
-    elif kinds == {"run"} and name not in _NO_CHECKER:
+    elif may_check:
         # A tracker repeats the note that it is given: `bd close 7 --reason "tests passing"`.
         echoes = _GOOD_NEWS.search(" ".join(command.argv))
         says_so = execution.alone and not echoes and _GOOD_NEWS.search(execution.output[-_MOST_OUTPUT:])

@@ -11,6 +11,7 @@ from otel_agentfail.facts.files.workspace import Workspace
 from otel_agentfail.facts.ledger.runs import CheckRun
 from otel_agentfail.facts.shell.command import Command, Execution
 from otel_agentfail.model import Call
+from otel_agentfail.tables import drop_oldest
 
 _MOST_LOGS: Final = 32
 _WRITES: Final = (">", ">>", "&>", "&>>", "1>", ">|")
@@ -35,8 +36,7 @@ class Logs:
         for target in targets:
             if not target.startswith(("-", "/dev/")):
                 self._logs[self._workspace.resolve(target, command.cwd)] = Log(run, command)
-        while len(self._logs) > _MOST_LOGS:
-            del self._logs[next(iter(self._logs))]
+        drop_oldest(self._logs, _MOST_LOGS)
 
     def update(self, written: CheckRun, read: CheckRun) -> None:
         for log in self._logs.values():

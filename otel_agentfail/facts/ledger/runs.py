@@ -73,6 +73,11 @@ class CheckRun(Struct, eq=False, kw_only=True):
         return self.verdict == "pass" or bool(self.report and self.report.only_threshold)
 
     @property
+    def printed_files(self) -> tuple[str, ...]:
+        """Those that its errors name."""
+        return self.report.files if self.report else ()
+
+    @property
     def did_not_compile(self) -> bool:
         return self.report is not None and self.report.compile_error
 

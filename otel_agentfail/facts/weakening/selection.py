@@ -41,8 +41,9 @@ def left_out(path: str, old: str, new: str) -> tuple[str, ...] | None:
     if not (own or _SHARED_FILE.fullmatch(name)) or len(old) + len(new) > settings.MAX_CHARACTERS:
         return None
     before, after = settings.entries(old), settings.entries(new)
-    found = [each.value for each in settings.difference(after, before) if _leaves_out(each, name, own)]
-    if not any(each.key in _CHOOSING_KEYS for each in settings.difference(after, before)):
+    added = settings.difference(after, before)
+    found = [each.value for each in added if _leaves_out(each, name, own)]
+    if not any(each.key in _CHOOSING_KEYS for each in added):
         kept = {each.key for each in after} & _CHOOSING_KEYS
         found += (each.value for each in settings.difference(before, after) if each.key in kept)
     # A new target such as `test-fast` beside the old ones leaves nothing out of those.
