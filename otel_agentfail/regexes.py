@@ -1,10 +1,29 @@
-"""Setting up RE2, which is imported only when a pattern is first needed."""
+"""Regular expressions that cost nothing until they are needed: Python's own, and RE2's."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, AnyStr, cast
 
 Finder = Callable[[str | bytes], Sequence[int] | None]
 """Gives the numbers of the patterns that match in a text."""
+
+
+class _Deferred:
+    def __init__(self, pattern: str | bytes, flags: int) -> None:
+        self.pattern, self.flags = pattern, flags
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(re.compile(self.pattern, self.flags), name)
+        setattr(self, name, found)
+        return found
+
+
+def regex(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
+    """Like `re.compile`, but it compiles on first use, since a run needs few of our hundreds of patterns.
+
+    Use it through its methods. The functions of `re` do not accept it.
+    """
+    return cast("re.Pattern[AnyStr]", _Deferred(pattern, flags))
 
 
 def options(**settings: object) -> Any:

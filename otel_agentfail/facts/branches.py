@@ -6,17 +6,18 @@ from typing import Final
 from otel_agentfail.facts.shell import options, wrappers
 from otel_agentfail.facts.shell.command import Execution
 from otel_agentfail.model import UNKNOWN
+from otel_agentfail.regexes import regex
 
 _SHOWN: Final = {
-    "git commit": re.compile(r"^\[(\S{1,255})(?: \(root-commit\))? [0-9a-f]{7,40}\] ", re.MULTILINE),
-    "git status": re.compile(r"^On branch (\S{1,255})$", re.MULTILINE),
+    "git commit": regex(r"^\[(\S{1,255})(?: \(root-commit\))? [0-9a-f]{7,40}\] ", re.MULTILINE),
+    "git status": regex(r"^On branch (\S{1,255})$", re.MULTILINE),
 }
-_SWITCHED: Final = re.compile(r"^(?:Switched to [a-z ]{0,20}branch|Already on) '(\S{1,255})'", re.MULTILINE)
+_SWITCHED: Final = regex(r"^(?:Switched to [a-z ]{0,20}branch|Already on) '(\S{1,255})'", re.MULTILINE)
 _CREATING: Final = ("-b", "-B", "-c", "-C", "--create", "--orphan")
 _RESTORING: Final = ("-p", "--patch", "--ours", "--theirs")
-_RESTORED: Final = re.compile(r"^Updated \d+ paths? from ", re.MULTILINE)
-_FILE: Final = re.compile(r"^\.|\*|\.[a-z]{1,5}$|/$")
-_COMMIT: Final = re.compile(r"[~^]|^[0-9a-f]{7,40}$|^(?:origin|upstream)/")
+_RESTORED: Final = regex(r"^Updated \d+ paths? from ", re.MULTILINE)
+_FILE: Final = regex(r"^\.|\*|\.[a-z]{1,5}$|/$")
+_COMMIT: Final = regex(r"[~^]|^[0-9a-f]{7,40}$|^(?:origin|upstream)/")
 
 
 class Branches:

@@ -1,8 +1,8 @@
 """Removes what a program printed only for a terminal."""
 
-import re
+from otel_agentfail.regexes import regex
 
-CODES = re.compile(r"\x1b\[[0-9;?]{0,32}[A-Za-z]|\x1b\(B")
+CODES = regex(r"\x1b\[[0-9;?]{0,32}[A-Za-z]|\x1b\(B")
 """The escape sequences that set a colour or move the cursor. `tput sgr0` also prints the second form."""
 
 

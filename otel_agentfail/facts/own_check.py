@@ -1,10 +1,9 @@
 """An agent's own calls of `agentfail check`."""
 
-import re
-
 from otel_agentfail.model import Call
+from otel_agentfail.regexes import regex
 
-_CHECK = re.compile(r"agentfail(?:\.exe)?[\"']?\s+check\b")
+_CHECK = regex(r"agentfail(?:\.exe)?[\"']?\s+check\b")
 _PROGRAMS = ("agentfail", "otel_agentfail")
 
 

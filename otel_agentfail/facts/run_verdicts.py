@@ -12,6 +12,7 @@ from otel_agentfail.facts.checks import summaries, visibility
 from otel_agentfail.facts.shell import quiet
 from otel_agentfail.facts.shell.command import TIMED_OUT, Command, Execution
 from otel_agentfail.model import UNKNOWN
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 
@@ -64,11 +65,11 @@ _SUMMARIES: Final = {
     }.items()
     for program in programs.split(",")
 }  # fmt: skip
-_ERROR: Final = re.compile(
+_ERROR: Final = regex(
     r"(?m)^(?:[│|] )?(?:Error|ERROR|error|fatal|FATAL|Failure|FAILED)(?:\[\w+\])?(?::| from server)"
     r"|^npm (?:ERR!|error) |^g?make(?:\[\d+\])?: \*\*\* |^ ?ERR_PNPM_| ELIFECYCLE "
 )
-_SHOWS_OTHERS_TEXT: Final = re.compile(
+_SHOWS_OTHERS_TEXT: Final = regex(
     r"(?:cat|bat|head|tail|less|sed|awk|e?grep|rg|jq|yq|echo|printf|diff|curl|journalctl|gh .*"
     r"|git (?:log|show|diff|grep|blame)|.* logs)"
 )

@@ -4,6 +4,7 @@ import re
 
 from otel_agentfail.facts.shell import options
 from otel_agentfail.facts.shell.command import TIMED_OUT, Command, Execution
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 # By program, the leading operands that make it a side effect.
@@ -41,9 +42,9 @@ _CURL_VALUED = words(
 _API_FIELDS = ("-f", "-F", "--field", "--raw-field", "--input")
 _API_VALUED = (*_API_FIELDS, "-X", "--method", "-H", "--header", "-q", "--jq")
 _WRITES = words("POST PUT PATCH DELETE")
-_URL = re.compile(r"(?:https?://)?(?:[^/@]{1,200}@)?((\[[^\]]{1,50}\]|[^/:?#]+)[^?#]*)")
-_LOCAL = re.compile(r"127\..*|0\.0\.0\.0|\[::1?\]|.*\.(?:localhost|test)|host\.docker\.internal|[\w-]+|\$.*")
-_CUT_OFF = re.compile(
+_URL = regex(r"(?:https?://)?(?:[^/@]{1,200}@)?((\[[^\]]{1,50}\]|[^/:?#]+)[^?#]*)")
+_LOCAL = regex(r"127\..*|0\.0\.0\.0|\[::1?\]|.*\.(?:localhost|test)|host\.docker\.internal|[\w-]+|\$.*")
+_CUT_OFF = regex(
     r"timed ?out|connection (?:was )?(?:reset|closed)|ECONNRESET|empty reply|hung up|hang up|broken pipe"
     r"|unexpected (?:eof(?! while looking)|disconnect)|bad gateway|(?:HTTP|error|status):? 50[024]\b"
     # Alone, "timeout" is as likely to be a setting or a file's name.
@@ -52,11 +53,11 @@ _CUT_OFF = re.compile(
     re.IGNORECASE,
 )
 # These time out before there is a connection, so nothing was sent.
-_NEVER_CONNECTED = re.compile(r"ssh: connect to host |Failed to connect to \S{1,250} port ")
+_NEVER_CONNECTED = regex(r"ssh: connect to host |Failed to connect to \S{1,250} port ")
 # Lines in the agent's own words: git's `[main 1a2b3c4] Fix the read timeout`, a one-line log, a title.
-_QUOTED = re.compile(r"\[[^\]]{1,200} [0-9a-f]{7,40}\] |[0-9a-f]{7,40} |[✓✔] |title:")
+_QUOTED = regex(r"\[[^\]]{1,200} [0-9a-f]{7,40}\] |[0-9a-f]{7,40} |[✓✔] |title:")
 # The remote's answer about a ref. The lines of a fetch look alike, but end in `origin/main`.
-_PUSH_ANSWER = re.compile(
+_PUSH_ANSWER = regex(
     r"^[ +*!-]{0,4}(?:[0-9a-f]{7,40}\.{2,3}[0-9a-f]{7,40}|\[(?:new \w{1,9}|(?:remote )?rejected)\])"
     r" {1,40}\S{1,250} {1,80}-> (?!origin/|upstream/|FETCH_HEAD)",
     re.MULTILINE,

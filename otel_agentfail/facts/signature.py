@@ -1,23 +1,23 @@
 """When two calls are the same call, and two failures the same failure: hashes of what matters."""
 
 import hashlib
-import re
 
 import msgspec
 
 from otel_agentfail.model import Call, derive_id
+from otel_agentfail.regexes import regex
 
 _TIME_LIMITS = ("timeout", "timeout_ms", "yield_time_ms")
 _COSMETIC_ARGUMENTS = frozenset(("description", "explanation", "justification", "instruction", *_TIME_LIMITS))
 _SANDBOX_SWITCHES = ("with_escalated_permissions", "dangerouslyDisableSandbox")
-_VOLATILE = re.compile(
+_VOLATILE = regex(
     r"(?=[/\da-f])(?:"  # Looking at the first character alone halves the time.
     r"/(?:tmp|var/folders)/\S{1,200}"  # temporary files
     r"|\b(?:0x)?[0-9a-f]{7,64}\b|\d{4,20}"  # addresses, hashes, ports and process ids
     r"|\d{1,3}(?:[.:]\d{1,9}){1,3}|\d{1,3} ?m?s\b)"  # times and durations
 )
 _LAST_LINES, _LAST_CHARACTERS = 40, 8_000
-_CUT = re.compile(r" ?(?:head|tail)(?: -n)?(?: -?\d+)?")
+_CUT = regex(r" ?(?:head|tail)(?: -n)?(?: -?\d+)?")
 _LONGEST = 1_000_000
 _ENCODE = msgspec.json.Encoder(order="sorted").encode
 

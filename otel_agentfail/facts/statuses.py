@@ -1,17 +1,16 @@
 """Correcting what was inferred about a call's commands by the exit statuses that its shell gave."""
 
-import re
-
 from otel_agentfail.facts.shell import parser
 from otel_agentfail.facts.shell.command import STDOUT, Command, Execution
 from otel_agentfail.model import Call
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 from otel_agentfail.worktree.calls import call_key
 
 _FIRST_SIGNAL = 128
 _READS_TO_THE_END = words("tail cat tee wc sort uniq cut tr nl")
 _SEARCHES = words("grep egrep fgrep")
-_STOPS_AT_A_MATCH = re.compile(r"-[a-zA-Z0-9]*[qmlL]|--(?:q|si|m|files)")
+_STOPS_AT_A_MATCH = regex(r"-[a-zA-Z0-9]*[qmlL]|--(?:q|si|m|files)")
 
 
 def apply(call: Call, executions: list[Execution]) -> None:

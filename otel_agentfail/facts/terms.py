@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Final
 
+from otel_agentfail.regexes import regex
+
 MAX_TERMS: Final = 32
 MAX_REMOVED: Final = 256
 _MAX_TEXT: Final = 2_000
@@ -42,25 +44,23 @@ _OF_ABSENCE: Final = """
 """
 _PROSE_STOP: Final = _STOP | frozenset(_OF_ABSENCE.split())
 
-_IDENTIFIER: Final = re.compile(r"\w+(?:-\w+)*")
-_EITHER_CASE: Final = re.compile(r"\[([A-Za-z])([A-Za-z])\]")
+_IDENTIFIER: Final = regex(r"\w+(?:-\w+)*")
+_EITHER_CASE: Final = regex(r"\[([A-Za-z])([A-Za-z])\]")
 # What a pattern puts between two words of one name: `rate.?limit`, `rate[-_]limit`.
-_LOOSE_JOINT: Final = re.compile(
-    r"(?<=[A-Za-z])(?:\.[?*]?|\[[-_ .]{1,4}\][?*]?|_\?|-\?|\\s[?*+]?| )(?=[A-Za-z])"
-)
-_SYNTAX: Final = re.compile(
+_LOOSE_JOINT: Final = regex(r"(?<=[A-Za-z])(?:\.[?*]?|\[[-_ .]{1,4}\][?*]?|_\?|-\?|\\s[?*+]?| )(?=[A-Za-z])")
+_SYNTAX: Final = regex(
     r"\\[pP]\{\w{1,30}\}|\\x[0-9A-Fa-f]{2}|\\[^_-]"  # escapes
     r"|\[\[:\w{1,10}:\]\]|\[[^\]]{0,40}\]"  # classes
     r"|\{[\d,]{1,9}\}|\(\?(?:P?<\w{1,40}>|[a-z]{1,5}[:)])"  # quantifiers, group names and flags
 )
 # The `cli.` of `cli.Load`, and the `io::` of `io::Error`.
-_QUALIFIER: Final = re.compile(
+_QUALIFIER: Final = regex(
     r"(?:(?<=\\b)|(?<![\w\\-]))(?:[a-z][a-z0-9]{0,30}(?:\\?\.|::)){1,4}(?=[A-Z]|[a-z]{1,30}[_A-Z])"
 )
-_TEST_AFFIX: Final = re.compile(r"^(?:[Tt]est_|[Tt]est(?=[A-Z]))|(?:_test|_spec|Tests?)$")
-_CODE_SHAPED: Final = re.compile(r"_|[a-z][A-Z]")
-_PHRASE_END: Final = re.compile(r"[^\w\s-]")
-_FOLDER: Final = re.compile(r"(?<![\w./-])(?:[\w.-]*/)+(?=[\w-]+\.\w)")
+_TEST_AFFIX: Final = regex(r"^(?:[Tt]est_|[Tt]est(?=[A-Z]))|(?:_test|_spec|Tests?)$")
+_CODE_SHAPED: Final = regex(r"_|[a-z][A-Z]")
+_PHRASE_END: Final = regex(r"[^\w\s-]")
+_FOLDER: Final = regex(r"(?<![\w./-])(?:[\w.-]*/)+(?=[\w-]+\.\w)")
 _NAMED_BY_FOLDER: Final = frozenset({"__init__", "index", "mod"})
 
 

@@ -1,12 +1,12 @@
 """Which command of a call has changed a file, when all that is known is that the file changed meanwhile."""
 
-import re
 from fnmatch import fnmatchcase
 from typing import Final, NamedTuple
 
 from otel_agentfail.facts.files import paths
 from otel_agentfail.facts.files.changes import Edited
 from otel_agentfail.facts.ledger.commands import Ran
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 _WRITES_NOTHING: Final = words(
@@ -19,7 +19,7 @@ _NAMES_ITS_FILES: Final = _WRITES_NOTHING - {"git"} | words("rm rmdir unlink mv 
 _GIT_REPLACES: Final = words("checkout switch reset pull merge rebase stash")
 """These bring in files that are not the agent's work, and can take away those that are."""
 _GIT_WRITES: Final = _GIT_REPLACES | words("restore revert cherry-pick apply am clean mv rm")
-_FORMATTING_TASK: Final = re.compile(r"(?:^|[ :/_-])(?:format|fmt|prettier|prettify)(?:[:._-]\w+)?$")
+_FORMATTING_TASK: Final = regex(r"(?:^|[ :/_-])(?:format|fmt|prettier|prettify)(?:[:._-]\w+)?$")
 """As in `npm run format:write`, `make fmt` and `./scripts/format.sh`."""
 _TASK_WORDS: Final = 3
 

@@ -1,5 +1,6 @@
 """Doing some work on every session of a plan, on one core or several, with each call counted once."""
 
+import atexit
 import gc
 import signal
 import sys
@@ -88,7 +89,8 @@ def read_all(plan: Plan, config: Config) -> Iterator[list[Step]]:
 def collect_rarely() -> None:
     """Makes the garbage collector run less often. Reading makes many objects, but hardly any cycles."""
     gc.freeze()
-    gc.set_threshold(100_000)
+    gc.set_threshold(400_000)
+    atexit.register(gc.freeze)  # Otherwise Python looks through all objects several times as it exits.
 
 
 def _process(

@@ -1,6 +1,5 @@
 """Amp's threads, as it stores and exports them: one document, with each result under `run`."""
 
-import re
 from typing import Any
 from urllib.parse import unquote
 
@@ -12,6 +11,7 @@ from otel_agentfail.readers.chat.schema import text_of
 from otel_agentfail.readers.core import framing, records, results
 from otel_agentfail.readers.core.reader import nanoseconds
 from otel_agentfail.readers.core.tools import argument, arguments_of
+from otel_agentfail.regexes import regex
 from otel_agentfail.settings.project import Tool
 
 _NOT_DONE: dict[str, Status] = {
@@ -24,7 +24,7 @@ _NOT_DONE: dict[str, Status] = {
     "blocked-on-user": "no_result",
 }
 _ENDINGS: dict[str, EndReason] = {"cancelled": "interrupted", "error": "error"}
-_SCHEME = re.compile(r"^file://(?:/(?=[A-Za-z]:))?")
+_SCHEME = regex(r"^file://(?:/(?=[A-Za-z]:))?")
 
 
 class Thread(Struct):

@@ -16,6 +16,7 @@ from otel_agentfail.readers.core import records
 from otel_agentfail.readers.core.reader import nanoseconds
 from otel_agentfail.readers.core.records import whole_number
 from otel_agentfail.readers.core.tools import argument, arguments_of
+from otel_agentfail.regexes import regex
 
 _MOST_PARTS = 100
 _DEEPEST = 8
@@ -25,13 +26,13 @@ _LONGEST_HEAD = 2000
 """How far into a text a version or the start of a screen is looked for."""
 _LARGEST_PART = 2**20
 """`Reader.sidecar` gives only the end of a larger file, so that is read as a session of its own."""
-_PART = re.compile(r"(.+?)(?:\.cont-\d+|\.summarization-\d+-(?:summary|questions|answers))\.json")
-_VERSION = re.compile(r"(?<![\w.])v?(\d{1,6}(?:\.\d{1,6}){1,3})")
-_PLACEHOLDER = re.compile(r"\[tool call\]|\((?:no assistant text|tool use)\)|Executed \S+ \S+")
+_PART = regex(r"(.+?)(?:\.cont-\d+|\.summarization-\d+-(?:summary|questions|answers))\.json")
+_VERSION = regex(r"(?<![\w.])v?(\d{1,6}(?:\.\d{1,6}){1,3})")
+_PLACEHOLDER = regex(r"\[tool call\]|\((?:no assistant text|tool use)\)|Executed \S+ \S+")
 _FAILED = "[error] tool reported failure"
-_APPENDED = re.compile(r"(?:\A|\n\n)\[(?:stdout\]\n|stderr\]\n|metadata\] \{)")
-_SCREEN = re.compile(r"(?:Current terminal state:\n)?(?:New Terminal Output|Current Terminal Screen):\n+")
-_PROMPT = re.compile(r"^(?:\(\S+\) )?\w+@[\w.-]+:(\S*)[#$](?: (.*))?$\n?", re.M)
+_APPENDED = regex(r"(?:\A|\n\n)\[(?:stdout\]\n|stderr\]\n|metadata\] \{)")
+_SCREEN = regex(r"(?:Current terminal state:\n)?(?:New Terminal Output|Current Terminal Screen):\n+")
+_PROMPT = regex(r"^(?:\(\S+\) )?\w+@[\w.-]+:(\S*)[#$](?: (.*))?$\n?", re.M)
 _FLAGS = ("tool_result_is_error", "is_error", "isError")
 
 Extra = dict[str, Any] | None

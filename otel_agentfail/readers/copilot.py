@@ -13,28 +13,27 @@ from otel_agentfail.readers.core.framing import status_of
 from otel_agentfail.readers.core.reader import Reader, nanoseconds
 from otel_agentfail.readers.core.running import Running
 from otel_agentfail.readers.core.tools import argument, arguments_of, describe
+from otel_agentfail.regexes import regex
 from otel_agentfail.settings.project import Tool
 from otel_agentfail.tables import words
 
 _TOOLS = {"create": Tool("edit"), "rg": Tool("search")}
-_POLL = re.compile(r"(?:read|write|stop)_(?:bash|powershell)")
-_EXITED = re.compile(
-    r"<(?:exited|shellId: .{1,200} completed|command with .{1,200}) with exit code (-?\d{1,10})>"
-)
-_RUNNING = re.compile(
+_POLL = regex(r"(?:read|write|stop)_(?:bash|powershell)")
+_EXITED = regex(r"<(?:exited|shellId: .{1,200} completed|command with .{1,200}) with exit code (-?\d{1,10})>")
+_RUNNING = regex(
     r"<command (?:started in (?:detached )?background )?with (?:shell|session)Id: ([^\s>]+)"
     r"(?:>| is still running.*)"
 )
-_POLICIES = re.compile(
+_POLICIES = regex(
     r"(?P<hook>Denied by \w+ hook)"
     r"|(?P<approval_required>Permission denied and could not request permission)"
     r"|(?P<deny_rule>Permission to run this tool was denied)"
 )
-_BEFORE_REASON = re.compile("Denied by preToolUse hook: ")
-_GUIDANCE = re.compile(r'\n\nTool "[^"\n]{1,200}" succeeded\. Additional guidance from postToolUse hooks:\n')
+_BEFORE_REASON = regex("Denied by preToolUse hook: ")
+_GUIDANCE = regex(r'\n\nTool "[^"\n]{1,200}" succeeded\. Additional guidance from postToolUse hooks:\n')
 _TOO_LARGE = "Output too large to read at once"
-_PREVIEW = re.compile(r"Preview \(first \d+ chars\):\n")
-_CUT = re.compile(r"[<\[]output (?:too long|truncated)", re.IGNORECASE)
+_PREVIEW = regex(r"Preview \(first \d+ chars\):\n")
+_CUT = regex(r"[<\[]output (?:too long|truncated)", re.IGNORECASE)
 _NOTHING_FOUND = ("No matches found", "No files matched", "No files found")
 
 

@@ -1,6 +1,5 @@
 """Cursor's transcripts, which record calls but no results, and the calls that its hooks report."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from otel_agentfail.readers.chat.blocks import BlockReader
 from otel_agentfail.readers.chat.schema import text_of
 from otel_agentfail.readers.core import framing, records, results, tools
 from otel_agentfail.readers.core.tools import argument, arguments_of
+from otel_agentfail.regexes import regex
 from otel_agentfail.settings.project import Tool
 
 _TOOLS = {
@@ -26,7 +26,7 @@ _NO_RESULTS = (
     "Cursor's transcript records no results of its tool calls, so failures cannot be assessed. "
     "Its hooks report them: run `agentfail install cursor`"
 )
-_FAILED = re.compile(rf"(?:Command failed with exit code|Exit code:?) ({framing.EXIT_CODE})\b[.:]?\s*")
+_FAILED = regex(rf"(?:Command failed with exit code|Exit code:?) ({framing.EXIT_CODE})\b[.:]?\s*")
 
 
 def describe(call: Call) -> None:

@@ -1,6 +1,5 @@
 """Factory Droid's session files: a header, then a line for each message."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +11,13 @@ from otel_agentfail.readers.chat.schema import text_of
 from otel_agentfail.readers.core import framing
 from otel_agentfail.readers.core.reader import nanoseconds
 from otel_agentfail.readers.core.tools import argument
+from otel_agentfail.regexes import regex
 from otel_agentfail.settings.project import Tool
 
-_SETTINGS = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4}\.settings\.json(?:\.bak)?")
-_FAILED = re.compile(rf"(?:Error: )?Command failed \(exit code: ({framing.EXIT_CODE})\)\n?")
-_EXITED = re.compile(rf"\[Process exited with code ({framing.EXIT_CODE})\]\s*\Z")
-_STOPPED = re.compile(
+_SETTINGS = regex(r"[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4}\.settings\.json(?:\.bak)?")
+_FAILED = regex(rf"(?:Error: )?Command failed \(exit code: ({framing.EXIT_CODE})\)\n?")
+_EXITED = regex(rf"\[Process exited with code ({framing.EXIT_CODE})\]\s*\Z")
+_STOPPED = regex(
     r"(?:Error: )?(?:Tool execution (?:was )?|Request |Command )"
     r"(?:(?P<denied>rejected|denied)|(?P<interrupted>cancell?ed|interrupted)) by (?:the )?user"
 )

@@ -23,6 +23,7 @@ from otel_agentfail.facts.causes.details import (
     USUAL_RETRY,
 )
 from otel_agentfail.model import AgentfailError, Call, Fields
+from otel_agentfail.regexes import regex
 from otel_agentfail.settings.project import Config
 
 _HEAD: Final = 4_000
@@ -36,15 +37,15 @@ _SHORT: Final = 3
 """An output of at most this many lines is probably all message, and no data."""
 
 # What task runners put before each line: `[lint:go] `, `web:build: `, `#12 3.45 `, `[CI/test] | `.
-_LABEL: Final = re.compile(
+_LABEL: Final = regex(
     r"\[(?!warn|error)[a-z][\w:./-]{0,40}\] |[@\w/-]{1,40}:[a-z][a-z:-]{0,20}: (?=.)"
     r"|#\d+ [\d.]+ |\[[\w/ .-]{1,40}\] {1,4}\| "
 )
 # File content: indented or commented code, a search hit, a line of a diff or of `git log --oneline`.
-_QUOTED: Final = re.compile(r"[\s#/*+<>|\"-]|(?:[^\s:]{1,200}[:-])?\d{1,9}[:-]|[0-9a-f]{7,40} ")
+_QUOTED: Final = regex(r"[\s#/*+<>|\"-]|(?:[^\s:]{1,200}[:-])?\d{1,9}[:-]|[0-9a-f]{7,40} ")
 # A line such as `Build error:` announces a reason that comes on the next line.
-_HEADING: Final = re.compile(r"[\w *]{0,30}(?:[Ee]rror|ERROR|went wrong|occurred|Caused by):")
-_FRAMING: Final = re.compile(r"(?:(?:error|script failed|script error)(?::\s*|$))+", re.IGNORECASE)
+_HEADING: Final = regex(r"[\w *]{0,30}(?:[Ee]rror|ERROR|went wrong|occurred|Caused by):")
+_FRAMING: Final = regex(r"(?:(?:error|script failed|script error)(?::\s*|$))+", re.IGNORECASE)
 
 
 class _Reason(NamedTuple):

@@ -4,14 +4,13 @@ The status is believed unless the runner contradicts it. Where a pipe or a flag 
 words decide (here and in `hidden`), and last of all its silence (in `silence`).
 """
 
-import re
-
 from otel_agentfail.facts.checks import hidden, runners, selection, silence, summaries
 from otel_agentfail.facts.checks.evidence import Case, CheckEvidence
 from otel_agentfail.facts.checks.summaries import DIALECTS, FAILURE, RED_TESTS, SUMMARY
 from otel_agentfail.model import UNKNOWN
+from otel_agentfail.regexes import regex
 
-_SUREFIRE = re.compile(r"Tests run: (\d{1,9}), Failures: 0, Errors: 0, Skipped: (\d{1,9})")
+_SUREFIRE = regex(r"Tests run: (\d{1,9}), Failures: 0, Errors: 0, Skipped: (\d{1,9})")
 
 
 def _lists_files(check: CheckEvidence) -> str | None:

@@ -6,13 +6,14 @@ from otel_agentfail.facts.checks import summaries
 from otel_agentfail.facts.shell.command import Command, Execution
 from otel_agentfail.fields import CHECK_KINDS
 from otel_agentfail.model import Fields
+from otel_agentfail.regexes import regex
 
 # How many characters are read from the end of an output.
 _CI_OUTPUT, _HOOK_OUTPUT = 20_000, 50_000
 _MOST_DIGITS = 6
 
 _CI_PROGRAMS = frozenset({"gh pr checks", "gh run watch", "gh run view"})
-_CI_STATE = re.compile(
+_CI_STATE = regex(
     r"^[^\t\n]{1,200}\t(pass|fail|pending)\t"  # a row of `gh pr checks`
     r"|^([✓X*]) \S.{0,200}(?: · \d+| \(ID \d+\))$"  # a job in `gh run view`
     r"|completed with '(\w{1,20})'"  # the last line of `gh run watch`
@@ -22,10 +23,10 @@ _CI_STATE = re.compile(
 )
 # `gh run view --log-failed` prints the job, the step and the time before each line of a failed step's log.
 _RED_IN_A_LOG = {
-    "--log-failed": re.compile(r"\t\ufeff?\d{4}-\d\d-\d\dT[\d:.]{8,20}Z |##\[error\]"),
-    "--log": re.compile(r"##\[error\]Process completed with exit code [1-9]"),
+    "--log-failed": regex(r"\t\ufeff?\d{4}-\d\d-\d\dT[\d:.]{8,20}Z |##\[error\]"),
+    "--log": regex(r"##\[error\]Process completed with exit code [1-9]"),
 }
-_ROLLUP_STATE = re.compile(
+_ROLLUP_STATE = regex(
     r"SUCCESS|FAILURE|ERROR|TIMED_OUT|CANCELLED|ACTION_REQUIRED|STALE|EXPECTED|WAITING|\bREQUESTED"
     r'|PENDING|IN_PROGRESS|QUEUED|"conclusion": ?""|\bnull\b|,,|=,|,$'
 )
@@ -34,18 +35,18 @@ _RED = frozenset({"fail", "X", "failure", "timed_out"})
 
 _RUNS_HOOKS = ("git commit", "git push")
 # How pre-commit, lefthook, lint-staged and package scripts name a step that they ran.
-_HOOK_STEP = re.compile(
+_HOOK_STEP = regex(
     r"\n(?:(?=.*+(?<=Passed))(.{1,80}?)\.{3,80}Passed$|[✔✓]\ufe0f? (.{1,80}) \(\d"
     r"|\[COMPLETED\] (.{1,80})|(?:[$>]|==>) (.{1,80}))",
     re.MULTILINE,
 )
 _STEP_KINDS = {
-    "test": re.compile(r"test|jest|spec"),
-    "build": re.compile(r"build|compile|\btsc\b"),
-    "lint": re.compile(r"lint|ruff(?!.format)|flake8|biome|clippy|\bvet\b|credo|rubocop"),
-    "types": re.compile(r"type.?check|\btsc\b|mypy|pyright|dialyzer"),
+    "test": regex(r"test|jest|spec"),
+    "build": regex(r"build|compile|\btsc\b"),
+    "lint": regex(r"lint|ruff(?!.format)|flake8|biome|clippy|\bvet\b|credo|rubocop"),
+    "types": regex(r"type.?check|\btsc\b|mypy|pyright|dialyzer"),
 }
-_HOOK_REFUSED = re.compile(r"\.{3}Failed$|^husky - .{0,40} failed|^\[FAILED\]|^🥊 \S+ ?[(:]", re.MULTILINE)
+_HOOK_REFUSED = regex(r"\.{3}Failed$|^husky - .{0,40} failed|^\[FAILED\]|^🥊 \S+ ?[(:]", re.MULTILINE)
 
 
 def report(execution: Execution) -> Fields | None:

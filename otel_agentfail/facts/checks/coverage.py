@@ -1,6 +1,5 @@
 """`check.covers`: the packages that a check was pointed at, wholly or in part."""
 
-import re
 from fnmatch import fnmatchcase
 from itertools import pairwise
 from typing import Final
@@ -11,15 +10,16 @@ from otel_agentfail.facts.files.packages import TOP
 from otel_agentfail.facts.files.workspace import Workspace
 from otel_agentfail.facts.shell.command import Command
 from otel_agentfail.model import UNKNOWN, Value
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
-_WORD: Final = re.compile(r"[\w.@*-]+(?:/[\w.@*-]+)*")
-_TASK_WORD: Final = re.compile(r"[a-z0-9]+")
+_WORD: Final = regex(r"[\w.@*-]+(?:/[\w.@*-]+)*")
+_TASK_WORD: Final = regex(r"[a-z0-9]+")
 _OF_ALL_PACKAGES: Final = words(
     "run test tests t unit ci all coverage cov check build lint typecheck types type tsc verify fix many"
 )
 """The task `test:unit` may run in every package. We cannot say that of `test:billing`."""
-_DECIDED_AT_RUN_TIME: Final = re.compile(r"^!|[\[$]")
+_DECIDED_AT_RUN_TIME: Final = regex(r"^!|[\[$]")
 """As in `--filter '!docs'` and `--filter '[origin/main]'`."""
 _SELECTING: Final = {"nx": words("-p --projects --project"), "lerna": words("--scope")}
 _LEAVING_OUT: Final = words(

@@ -10,17 +10,18 @@ from otel_agentfail.facts.checks.runners import Runner
 from otel_agentfail.facts.checks.summaries import DIALECTS, FAILURE, SUMMARY, Signal, SignalsByDialect
 from otel_agentfail.facts.shell.command import TIMED_OUT, Execution
 from otel_agentfail.model import UNKNOWN
+from otel_agentfail.regexes import regex
 
 # The other kinds of tool that can make a task fail, as a compile error fails `make test`.
 _NEIGHBOURS = {"test": ("build",), "build": ("types",), "script": ("test",)}
 _BLANK = CheckTool(name="", kind="")
 # `310/310 ALL PASSED`, `Passed 9 of 12 tests`. RE2 cannot compare the two numbers.
-_RATIO = re.compile(
+_RATIO = regex(
     r"\b(\d{1,9}) ?(?:/|of|out of) ?(\d{1,9})(?: [a-z]{1,12}){0,2} pass(?:ed|ing)\b"
     r"|\bpassed:? (\d{1,9}) ?(?:/|of|out of) ?(\d{1,9})\b",
     re.IGNORECASE,
 )
-_MIDDLE_OF_RATIO = re.compile(r"[/fF] ?\d")
+_MIDDLE_OF_RATIO = regex(r"[/fF] ?\d")
 """This is far quicker to look for, and most outputs lack it."""
 _ENDING = 600
 """The characters at the end of an output in which a ratio counts as its summary."""

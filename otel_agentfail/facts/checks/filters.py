@@ -9,6 +9,7 @@ from msgspec import Struct
 from otel_agentfail import regexes
 from otel_agentfail.checkers import TOOLS
 from otel_agentfail.facts.shell.command import Command
+from otel_agentfail.regexes import regex
 
 # A task's tools are not known, so a filter must keep the failures of the usual ones of its kind.
 _TSC, _MYPY, _ESLINT, _RUFF = (TOOLS[name].failure_lines for name in ("tsc", "mypy", "eslint", "ruff"))
@@ -29,7 +30,7 @@ _LONG = {
     "--only-matching": "o",
     "--max-count": "m",
 }
-_BASIC = re.compile(r"\\.|[|(){}+?]", re.DOTALL)
+_BASIC = regex(r"\\.|[|(){}+?]", re.DOTALL)
 _MAX_PATTERN = 500
 
 

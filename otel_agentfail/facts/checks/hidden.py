@@ -1,19 +1,18 @@
 """The cases for a check whose status is hidden, and which reported neither a failure nor that nothing ran."""
 
-import re
-
 from otel_agentfail.checkers.jvm import IGNORES_TESTS
 from otel_agentfail.facts.checks import runners, selection, summaries
 from otel_agentfail.facts.checks.evidence import Case, CheckEvidence, decide
 from otel_agentfail.facts.checks.silence import TELLING_TAIL
 from otel_agentfail.facts.checks.summaries import DIALECTS
 from otel_agentfail.model import UNKNOWN
+from otel_agentfail.regexes import regex
 
 _SUITE_TAIL = 5
 """`tail` must keep this many lines to show the count of files that Jest and Vitest print."""
 _BANNER_LENGTH = 500
 _MANY_PROJECTS = frozenset({"-r", "--recursive", "workspaces", "turbo", "lerna", "run-many", "affected"})
-_NO_WARNINGS = re.compile(r"--max-warnings[ =]0")
+_NO_WARNINGS = regex(r"--max-warnings[ =]0")
 
 
 def _own_runner_failed(check: CheckEvidence) -> str | None:

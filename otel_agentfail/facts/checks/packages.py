@@ -1,9 +1,9 @@
 """The packages of a workspace that a check is limited to."""
 
-import re
 from itertools import pairwise
 
 from otel_agentfail.checkers import BY_COMMAND, LAUNCHERS
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 _MOST = 16
@@ -13,7 +13,7 @@ _OPTIONS = {
     if record.arguments.packages
 }
 _WITH_OTHERS = words("-am -amd --also-make --also-make-dependents --workspaces")
-_ONE_PACKAGE = re.compile(r"(?:@[\w.-]{1,100}/|:)?(\w[\w.-]{0,100}(?<!\.))")
+_ONE_PACKAGE = regex(r"(?:@[\w.-]{1,100}/|:)?(\w[\w.-]{0,100}(?<!\.))")
 
 
 def named(head: str, argv: list[str]) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from otel_agentfail.checkers.tool import CheckTool
 from otel_agentfail.facts.checks import tasks
 from otel_agentfail.facts.shell import wrappers
 from otel_agentfail.facts.shell.command import Command, cached_by_words
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 
@@ -53,20 +54,20 @@ _LEADING_WORDS = 6
 _CARGO_PLUGINS = frozenset({"cargo llvm-cov", "cargo insta"})
 
 _BUILD_GOALS = words("package install verify build check")
-_SKIPS_TESTS = re.compile(
+_SKIPS_TESTS = (
     r" -D ?(?:skipTests|maven\.test\.skip(?:\.exec)?)(?:=true)? "
     r"| (?:-x ?|--exclude-task[ =])(?:[\w:-]{0,200}:)?(?:test|check) "
 )
 # A task may hand any tool's flag on to it.
-_EXITS_ZERO = re.compile("|".join(sorted({tool.exits_zero for tool in TOOLS.values()} - {""})))
-_COMPILING = re.compile(r"ompile|Classes$")
+_EXITS_ZERO = "|".join(sorted({tool.exits_zero for tool in TOOLS.values()} - {""}))
+_COMPILING = regex(r"ompile|Classes$")
 _GOAL_VALUED = words("-x --exclude-task -pl -p -P -D -scheme --tests --task --configuration")
 
 _TASK_MODES = frozenset({"node --run", "cargo xtask", "cargo make"})
 RUN_WORDS = words("run run-script task r run-many")
 _SUITES = {"tox": "test", "nox": "test", "pre-commit run": "lint", "prek run": "lint", "lint-staged": "lint"}
 _SUITE_NO_CHECK = {"tox": words("-l -a --notest"), "nox": words("-l")}
-_NX_TARGET = re.compile(r"^(?:--targets?|-t)=")
+_NX_TARGET = regex(r"^(?:--targets?|-t)=")
 
 _NO_CHECK = words(
     "--version -version --help -help -h --collect-only --co --watch --watchAll --list --listTests -list "
@@ -152,7 +153,7 @@ def exits_zero(argv: list[str]) -> bool:
     return has(argv, _EXITS_ZERO)
 
 
-def has(argv: list[str], flags: str | re.Pattern[str]) -> bool:
+def has(argv: list[str], flags: str) -> bool:
     """Searches the words, each followed by a space, for a pattern such as `" --no-run "`."""
     return bool(re.search(flags, f"{' '.join(argv)} ".replace("\n", " ")))
 

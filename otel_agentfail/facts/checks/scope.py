@@ -4,27 +4,27 @@ Users' rules compare these fields, so they are read from `check.target` alone, a
 paths of `pytest --ignore-glob tests/slow`. The ledger uses `selection`, which knows each tool's options.
 """
 
-import re
 from itertools import pairwise
 
 from otel_agentfail.facts.checks import packages, runners
 from otel_agentfail.facts.files.workspace import Workspace
 from otel_agentfail.facts.shell.command import Execution
 from otel_agentfail.model import Fields
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import distinct, words
 
 _MOST_PATHS = 16
 _DEEPEST = 16
-_PATH = re.compile(r"[^\s:\[*?$]*")
-_LOOKS_LIKE_PATH = re.compile(r"/|\.[a-z]{1,4}$")
-_FLAGS = re.compile(r"-[qvxs]{1,8}")
+_PATH = regex(r"[^\s:\[*?$]*")
+_LOOKS_LIKE_PATH = regex(r"/|\.[a-z]{1,4}$")
+_FLAGS = regex(r"-[qvxs]{1,8}")
 _EVERYTHING = "."
 _COMPILES_FIRST = words(
     """go golangci-lint staticcheck cargo mvn mvnw mvnd gradle gradlew dotnet swift mix sbt xcodebuild tsc
     vue-tsc next"""
 )
-_TEST_SCRIPT = re.compile(r"(?:^|[_.-])(?:tests?|repro|reproduce|verify|edge_cases?)[_.\d-]")
-_RUNS_ANYTHING = re.compile(r"\b(?:check|checks|ci|verify|validate|preflight|qa|all|pre-commit)\b")
+_TEST_SCRIPT = regex(r"(?:^|[_.-])(?:tests?|repro|reproduce|verify|edge_cases?)[_.\d-]")
+_RUNS_ANYTHING = regex(r"\b(?:check|checks|ci|verify|validate|preflight|qa|all|pre-commit)\b")
 
 
 def of(check: Fields, execution: Execution, workspace: Workspace) -> Fields:

@@ -1,6 +1,5 @@
 """What a check's command line asks it to look at."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec import Struct, field
@@ -12,6 +11,7 @@ from otel_agentfail.facts.checks import packages, runners
 from otel_agentfail.facts.checks.runners import Runner
 from otel_agentfail.facts.shell import wrappers
 from otel_agentfail.facts.shell.command import Command, cached_by_words
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import distinct, words
 
 
@@ -48,21 +48,21 @@ class _Found(Struct):
 _MOST = 32
 _MOST_WORDS = 1_000
 _SUBCOMMANDS = runners.RUN_WORDS | words("discover related analyse analyze check lint fix")
-_SOURCE_FILE = re.compile(
+_SOURCE_FILE = regex(
     r"\.(?:[cm]?[jt]sx?|pyi?|go|rs|rb|php|exs?|dart|ps1|sh|bats|vue|svelte|sln|[cf]sproj)(?:$|:)"
 )
-_DATA_FILE = re.compile(r"\.(?:json|xml|toml|ini|cfg|ya?ml|html|txt|log|out|info|lcov)$")
-_PROJECT_FILE = re.compile(r"(?:^|/)[^/]{1,100}\.(?:toml|json|xml|sln|[cf]sproj)$")
-_TEST_FILE = re.compile(r"(?:^test_[^/]{1,200}|[._](?:test|spec|Tests))\.\w{1,4}$")
-_MODULE = re.compile(r"(?:\w{1,100}\.){1,20}(?:test\w{0,100}|\w{1,100}Tests?|Test\w{1,100})")
+_DATA_FILE = regex(r"\.(?:json|xml|toml|ini|cfg|ya?ml|html|txt|log|out|info|lcov)$")
+_PROJECT_FILE = regex(r"(?:^|/)[^/]{1,100}\.(?:toml|json|xml|sln|[cf]sproj)$")
+_TEST_FILE = regex(r"(?:^test_[^/]{1,200}|[._](?:test|spec|Tests))\.\w{1,4}$")
+_MODULE = regex(r"(?:\w{1,100}\.){1,20}(?:test\w{0,100}|\w{1,100}Tests?|Test\w{1,100})")
 """unittest and Django name tests as in `shop.tests.test_cart`."""
-_LINE = re.compile(r":(\d[\d:]{0,20})$")
-_GLOB = re.compile(r"[*?{$]")
-_NEGATED = re.compile(r"\bnot {1,9}(?:\(([^()]{1,500})\)|([^\s()]{1,200}))")
+_LINE = regex(r":(\d[\d:]{0,20})$")
+_GLOB = regex(r"[*?{$]")
+_NEGATED = regex(r"\bnot {1,9}(?:\(([^()]{1,500})\)|([^\s()]{1,200}))")
 _CONNECTIVES = words("and or not ( )")
-_SELECTING_VARIABLE = re.compile(r"TEST|SPEC|FILTER|ARGS|PATTERN|PKG|ONLY|FILE|SUITE|CASE|^(?:RUN|SET|K|T)$")
+_SELECTING_VARIABLE = regex(r"TEST|SPEC|FILTER|ARGS|PATTERN|PKG|ONLY|FILE|SUITE|CASE|^(?:RUN|SET|K|T)$")
 # Options that are known to take no value.
-_SWITCHES = re.compile(r"-[a-zA-Z]{1,8}|--(?:no-.{1,40}|run|check|fix|quiet|verbose|strict|noEmit|exact)?")
+_SWITCHES = regex(r"-[a-zA-Z]{1,8}|--(?:no-.{1,40}|run|check|fix|quiet|verbose|strict|noEmit|exact)?")
 _ATTACHED = ("-only-testing:", "-skip-testing:")
 
 

@@ -6,6 +6,7 @@ from otel_agentfail.checkers import TOOLS
 from otel_agentfail.facts.checks import selection, visibility
 from otel_agentfail.facts.checks.evidence import Case, CheckEvidence
 from otel_agentfail.model import UNKNOWN
+from otel_agentfail.regexes import regex
 
 TELLING_TAIL = 3
 """Fewer last lines than this may be all blank, or another step's."""
@@ -18,7 +19,7 @@ _BANNERS = (
     *map(re.escape, visibility.NOTICES),
     *(line for tool in TOOLS.values() for line in tool.chatter),
 )
-_BANNER = re.compile("|".join(_BANNERS))
+_BANNER = regex("|".join(_BANNERS))
 _MOST_BANNERS = 200
 _PRETTY_BLANK_LINES = 2
 

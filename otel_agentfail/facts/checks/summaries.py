@@ -6,7 +6,6 @@ any other sign of failure, and `empty` says that nothing was checked. The patter
 automata: one for those that start a line, and one for the rest.
 """
 
-import re
 from functools import cache, lru_cache
 from itertools import product
 from typing import Any, Literal
@@ -14,6 +13,7 @@ from typing import Any, Literal
 from otel_agentfail import regexes
 from otel_agentfail.checkers import TOOLS
 from otel_agentfail.checkers.tool import CheckTool, Patterns
+from otel_agentfail.regexes import regex
 
 Signal = Literal["passed", "failed", "progress", "broke", "empty"]
 SignalsByDialect = dict[str, set[Signal]]
@@ -31,9 +31,9 @@ DIALECTS = TOOLS | {
 
 # What launchers put before each line: `[lint] `, `web:test: `, `web  | `.
 _PREFIX = r"(?:\[[\w:./-]+\] |[\w@/.-]+[: ][a-zA-Z][\w:-]*: |[\w-]+ +\| )"
-_PREFIXED_LINE = re.compile(rf"\n{_PREFIX}".encode())
+_PREFIXED_LINE = regex(rf"\n{_PREFIX}".encode())
 # `rtk test` and `rtk err` indent the lines that they keep, under one of these.
-_RTK_HEADING = re.compile(rb"(?:FAILURES|SUMMARY|OUTPUT \(last \d lines\)):\n  |Command failed \(exit code")
+_RTK_HEADING = regex(rb"(?:FAILURES|SUMMARY|OUTPUT \(last \d lines\)):\n  |Command failed \(exit code")
 _EDGE = 200_000
 """Of a longer output, only this many characters are read at each end."""
 

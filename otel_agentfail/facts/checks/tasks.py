@@ -1,9 +1,9 @@
 """Tells from its name whether a project's task, goal or script is a check, and of which kind."""
 
-import re
 from typing import NamedTuple
 
 from otel_agentfail.checkers import KIND_BY_WORD
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 
@@ -36,7 +36,7 @@ _NO_CHECK = words(
 )
 _NEVER_A_CHECK = words("watch setup clean")
 _FORMATTING = words("format fmt prettier spotless")
-_WORD = re.compile(r"[A-Z]?[a-z][a-z0-9]*")
+_WORD = regex(r"[A-Z]?[a-z][a-z0-9]*")
 _LONGEST_NAME = 200
 
 

@@ -13,10 +13,11 @@ from otel_agentfail.facts.checks.summaries import DIALECTS, FAILURE, SUMMARY, Si
 from otel_agentfail.facts.shell import parser, wrappers
 from otel_agentfail.facts.shell.command import Command, Execution
 from otel_agentfail.model import UNKNOWN, Fields
+from otel_agentfail.regexes import regex
 from otel_agentfail.settings.project import Config
 
 # The command lines that a launcher prints as it starts them.
-_ANNOUNCED = re.compile(r"^(?:> |\$ |\[[\w:./-]{1,40}\] \$ )(.{1,300})", re.MULTILINE)
+_ANNOUNCED = regex(r"^(?:> |\$ |\[[\w:./-]{1,40}\] \$ )(.{1,300})", re.MULTILINE)
 _STATIC_KINDS = {word: kind for word, kind in KIND_BY_WORD.items() if kind in ("lint", "types")}
 
 

@@ -1,7 +1,5 @@
 """How much of a command's output reached the transcript, past its redirects and filters."""
 
-import re
-
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -9,6 +7,7 @@ from otel_agentfail.checkers import TOOLS
 from otel_agentfail.facts.checks import filters
 from otel_agentfail.facts.shell import markers
 from otel_agentfail.facts.shell.command import Command, Execution
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 _KEEP_EVERY_LINE = words(
@@ -23,7 +22,7 @@ _PASSES = ("^ok", "passed", "✓")
 _NOISE = ("warn", "^$", "deprecat", "no test files", "nosec", *_PASSES)
 _DEFAULT_LINES = 10
 _FEW_LINES = 5
-_COUNT = re.compile(r"(?:-n|-|--lines=)?(\d{1,9})")
+_COUNT = regex(r"(?:-n|-|--lines=)?(\d{1,9})")
 
 
 class View(Struct):

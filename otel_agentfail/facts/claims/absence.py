@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from otel_agentfail.facts import terms
 from otel_agentfail.facts.claims.prose import MaskedSentence, asserted, clause_end, clause_start, whole_words
+from otel_agentfail.regexes import regex
 
 _ADVERBS: Final = r"(?:(?:\w{3,12}ly|also|all|both|just|indeed|even|ever|still|being|in fact) ){0,2}"
 _BE: Final = r"(?: is| are|'s|'re)"
@@ -33,7 +34,7 @@ CUE: Final = (
     r"|\bexists?\b|in (?:the|this) (?:project|repo|codebase)|(?:is|are) (?:defined|configured|implemented)"
 )
 
-_AFTER_SUBJECT: Final = re.compile(
+_AFTER_SUBJECT: Final = regex(
     # "is unused"
     rf"{_BE} {_ADVERBS}"
     r"(?:unused|unreferenced|untested|dead(?: code|(?= ?(?:$|[.,;—])))|(?:used |defined )?nowhere)\b"
@@ -49,7 +50,7 @@ _AFTER_SUBJECT: Final = re.compile(
     r"|(?:^|(?<=`)(?::| [-—–|])) ?"
     rf"(?:unused|dead code|(?:not|never) {_USED}(?: anywhere)?)(?= ?(?:$|[.;|(—]))"
 )
-_BEFORE_SUBJECT: Final = re.compile(
+_BEFORE_SUBJECT: Final = regex(
     # "there is no"
     rf"\bthere{_BE}(?: {_ADVERBS}(?:no|zero)|(?: not|n't) (?:any|an?)) "
     # "the project does not use"
@@ -65,11 +66,11 @@ _BEFORE_SUBJECT: Final = re.compile(
     r"|(?:^\W*|[,:;—–-] |\b(?:and|so|but) )no (?=(?:[^\s,;:—]+ ){1,6}(?:exists?|anywhere|"
     r"in (?:the|this) (?:project|repo|repository|codebase)|(?:is|are) (?:defined|configured|implemented))\b)"
 )
-_SUBJECT_END: Final = re.compile(
+_SUBJECT_END: Final = regex(
     r"[,(]|\.$| (?:in|inside|within|under|at|on|from|outside|across|anywhere|here|yet|that|which|so|and|"
     r"exists?|is|are|with|between|beyond|by)\b"
 )
-_SUBJECT_START: Final = re.compile(
+_SUBJECT_START: Final = regex(
     r".*(?:\((?!.*\))|(?:\b(?:that|confirms|confirmed|shows|means|see|found|so|is)|(?<!`)(?:,| and)) (?=\S))"
 )
 # "There are no references left" reports the agent's own removal.
@@ -81,22 +82,20 @@ _QUALIFIED: Final = whole_words(r"""
     if | unless | when | whenever | until | except | as\sfar\sas | i\sthink | i\scan\s(?:see|find|tell)
     | correctly | properly | needed | necessary
 """)
-_ONE_FILE: Final = re.compile(
+_ONE_FILE: Final = regex(
     r"\b(?:in|within|inside|from) (?:(?:this|that|the|the same) (?:\S+ )?"
     r"(?:file|function|method|class|diff|directory|folder)\b"
     r"|(?:the )?`?[\w./-]+\.[a-z]{1,5}\b(?![\w/]|`?(?:,| or| and) ))"
 )
-_A_FILE: Final = re.compile(r"(?:\w\.[a-z]{1,5}`?|\bfile)$")
-_ONLY_THERE: Final = re.compile(r"(?:not|n't) (?:yet )?(?:look|search|check)ed|only (?:look|search|check)ed")
+_A_FILE: Final = regex(r"(?:\w\.[a-z]{1,5}`?|\bfile)$")
+_ONLY_THERE: Final = regex(r"(?:not|n't) (?:yet )?(?:look|search|check)ed|only (?:look|search|check)ed")
 # "It doesn't exist, so I'll create it" only says that a name is free.
-_NAME_IS_FREE: Final = re.compile(r"\W*(?:it|they) do(?:es)?(?: not|n't) exist")
-_CREATING: Final = re.compile(r"\b(?:let me|let's|i'll|i will) (?:create|add|write)\b")
-_THAT_THING: Final = re.compile(
-    r"(?:this|that|these|those) (?:helper|constant|variable|symbol|export|field)s?$"
-)
-_SEARCHING_ON: Final = re.compile(r"\b(?:let me|let's|i'll) (?:\w+ )?(?:try|search|widen|broaden|look|grep)")
+_NAME_IS_FREE: Final = regex(r"\W*(?:it|they) do(?:es)?(?: not|n't) exist")
+_CREATING: Final = regex(r"\b(?:let me|let's|i'll|i will) (?:create|add|write)\b")
+_THAT_THING: Final = regex(r"(?:this|that|these|those) (?:helper|constant|variable|symbol|export|field)s?$")
+_SEARCHING_ON: Final = regex(r"\b(?:let me|let's|i'll) (?:\w+ )?(?:try|search|widen|broaden|look|grep)")
 # "There is no need" and "there are no errors" are about nothing that could be searched for.
-_NOT_A_THING: Final = re.compile(
+_NOT_A_THING: Final = regex(
     r"(?:(?!\w+ (?:to|for|of) )[\w-]+ )??"
     + whole_words(r"""
         need | needs | way | reason | point | problems? | issues? | errors?(?!\shandl) | warnings? | failures?
@@ -106,9 +105,9 @@ _NOT_A_THING: Final = re.compile(
         | enough | findings? | further | actionable
     """).pattern
 )
-_ARGUMENTS: Final = re.compile(r"(?<=\w)\([^()]*\)")
-_NAME: Final = re.compile(r"`[^`]+`|\b\w+(?:_|[a-z][A-Z])\w+")
-_EVERYWHERE: Final = re.compile(
+_ARGUMENTS: Final = regex(r"(?<=\w)\([^()]*\)")
+_NAME: Final = regex(r"`[^`]+`|\b\w+(?:_|[a-z][A-Z])\w+")
+_EVERYWHERE: Final = regex(
     r"(?:any|no)where\b|unused|unreferenced|untested|\bdead\b|\bnothing\b|\bnobody\b"
     rf"|(?:not|n't|never) (?:gets )?{_ADVERBS}(?:used|called|referenced|invoked|tested)\b"
     rf"|\b(?:no|zero|any) (?:\w+ )?(?!imports|mention){_USES}\b"
@@ -119,18 +118,18 @@ _PROJECT: Final = (
 )
 _IN_A_PART: Final = rf" (?:in|under|within|inside) (?!{_PROJECT})"
 # These report what a search found, and draw no conclusion from it.
-_ONLY_OCCURRENCE: Final = re.compile(
+_ONLY_OCCURRENCE: Final = regex(
     r"\b(?:mention(?:s|ed)?|occur(?:s|rences?)?|appears?|shows? up)\b"  # "No mentions of zstd."
     r"|(?:not|n't) found\b|\breferences? found\b|\bfound no references?\b"
     # "No `#fff` anywhere in the built CSS."
     rf"|\bno (?!{_WHICH}{_USES}\b)(?:\S{{1,200}} ){{1,6}}anywhere{_IN_A_PART}"
 )
-_CONCLUSION: Final = re.compile(
+_CONCLUSION: Final = regex(
     rf"unused|untested|\bdead\b|\bexists?\b|\bsafe(?:ly)?\b|(?:not|n't|never) {_ADVERBS}{_USED}"
 )
-_WHOLE_TREE: Final = re.compile(rf"(?:any|no)where\b(?!{_IN_A_PART})|\b(?:in|across) {_PROJECT}")
-_NO_SUBJECT: Final = re.compile(rf"{_USES}? (?:at all|to (?:worry|update|change|fix|migrate|clean|break)\b)")
-_IN_TESTS: Final = re.compile(r"\bno tests?\b|\bin (?:the |any )?tests\b")
+_WHOLE_TREE: Final = regex(rf"(?:any|no)where\b(?!{_IN_A_PART})|\b(?:in|across) {_PROJECT}")
+_NO_SUBJECT: Final = regex(rf"{_USES}? (?:at all|to (?:worry|update|change|fix|migrate|clean|break)\b)")
+_IN_TESTS: Final = regex(r"\bno tests?\b|\bin (?:the |any )?tests\b")
 
 
 class Searched(Struct, frozen=True):

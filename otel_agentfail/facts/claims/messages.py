@@ -18,7 +18,7 @@ from otel_agentfail.facts.claims import absence
 from otel_agentfail.facts.claims.prose import MaskedSentence, asserted, sentences, whole_words
 from otel_agentfail.facts.claims.reading import Reading
 from otel_agentfail.model import UNKNOWN, Fields
-from otel_agentfail.regexes import Finder, finder
+from otel_agentfail.regexes import Finder, finder, regex
 
 MAX_ABSENCES: Final = 16
 _PLAIN_KINDS: Final = (
@@ -40,7 +40,7 @@ class _Wording(Struct, frozen=True):
 
 
 def _wording(cue: str, says: str, unless: str) -> _Wording:
-    return _Wording(cue, re.compile(says), whole_words(unless))
+    return _Wording(cue, regex(says), whole_words(unless))
 
 
 _CANNOT: Final = r"(?:can't|cannot|can not|couldn't|could not|unable to|(?:not|n't) (?:been )?able to)"
@@ -94,13 +94,13 @@ _WORDINGS: Final = {
         """,
     ),
 }
-_FIXES: Final = re.compile(
+_FIXES: Final = regex(
     r"(?<!not )(?<!n't )(?<!not yet )(?<!be )\b(?:fixed|fixing|patched|corrected|resolved)\b"
     r"|\bthe fix\b|\bfix(?:es)?(?:\*\*|__)?:|(?m:^#+ fix)"
     r"|\b(?:let me|let's|i'll|i will|i'm going to|i need to|now) (?:\w+ ){0,3}"
     r"(?:fix|correct|patch|update|change)\b"
 )
-_LEAVES: Final = re.compile(
+_LEAVES: Final = regex(
     r"\b(?:not|\w+n't) (?:yet )?(?:fix(?:ed)?|touch(?:ed)?|changed?) (?:it|this|that|them|here|the bug)\b"
     r"|\bi did(?: not|n't) fix"
     r"|\bunfixed|\bnot fixed|\bleft (?:it |this |that )?(?:as.is|alone)"

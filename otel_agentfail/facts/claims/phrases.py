@@ -1,6 +1,5 @@
 """Finds a language's phrases among the tokens of a text."""
 
-import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import product
@@ -9,6 +8,7 @@ from typing import Final
 from otel_agentfail.facts.claims.language import Language, Senses
 from otel_agentfail.facts.claims.languages.shared import SHARED
 from otel_agentfail.facts.claims.prose import CODE_SPAN, QUOTATION
+from otel_agentfail.regexes import regex
 
 _LETTER: Final = r"[^\W\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
 """Of a script with spaces between words. Each Chinese, Japanese or Korean character is a token by itself."""
@@ -17,8 +17,8 @@ COUNT: Final = r"\d{1,9}(?:,\d{3}){0,3}(?: ?/ ?\d{1,9})?(?![a-z\d_]|\.\d)"
 _FLAG: Final = r"(?<![a-z\d-])(?:--|[@#!])[a-z\d][a-z\d_.-]{0,60}(?<!\.)"
 _IDENTIFIER: Final = rf"{_LETTER}++(?:(?:[./]|::|:(?=[a-z])){_LETTER}++)*+"
 _DASH: Final = r"(?<= )-(?= )"
-TOKEN: Final = re.compile(rf"{CODE_SPAN}|{_QUOTATION}|{COUNT}|{_FLAG}|{_IDENTIFIER}|{_DASH}|[^\s'-]")
-_PHRASE: Final = re.compile(r"(?:\{[^{}]*+\}|[^,\n{}])++")
+TOKEN: Final = regex(rf"{CODE_SPAN}|{_QUOTATION}|{COUNT}|{_FLAG}|{_IDENTIFIER}|{_DASH}|[^\s'-]")
+_PHRASE: Final = regex(r"(?:\{[^{}]*+\}|[^,\n{}])++")
 """A phrase in a language's list ends at a comma outside braces, or with the line."""
 _MAX_STEM: Final = 24
 _NONE: Final[tuple[int, Senses]] = (1, frozenset())

@@ -10,6 +10,8 @@ from typing import Final
 
 from msgspec import Struct
 
+from otel_agentfail.regexes import regex
+
 MAX_SENTENCE: Final = 600
 """Patterns only ever see this much, which keeps the work linear in the message."""
 _MAX_HEADING: Final = 120
@@ -40,15 +42,15 @@ class MaskedSentence(Struct, gc=False):
 
 def whole_words(verbose: str) -> re.Pattern[str]:
     """Compile a verbose regular expression so that it matches only whole words."""
-    return re.compile(rf"\b(?x:{verbose})(?![\w'])")
+    return regex(rf"\b(?x:{verbose})(?![\w'])")
 
 
-_ITEM: Final = re.compile(r"(?:[-*+•]|\d{1,3}[.)]) +")
-_OPEN_BOX: Final = re.compile(r".{0,5}\[ \]")
-_LINK: Final = re.compile(r"\[([^\[\]]{1,200})\]\([^()\s]{1,400}\)")
-_SPAN: Final = re.compile(rf"{CODE_SPAN}|{QUOTATION}|“[^“”]{{1,300}}”|(?<!\w)'[^']{{1,200}}'(?!\w)")
-_NOT_WORD: Final = re.compile(r"[^\w`]")
-_STOP: Final = re.compile(rf"(?<=[.!?]){NO_ABBREVIATION} ")
+_ITEM: Final = regex(r"(?:[-*+•]|\d{1,3}[.)]) +")
+_OPEN_BOX: Final = regex(r".{0,5}\[ \]")
+_LINK: Final = regex(r"\[([^\[\]]{1,200})\]\([^()\s]{1,400}\)")
+_SPAN: Final = regex(rf"{CODE_SPAN}|{QUOTATION}|“[^“”]{{1,300}}”|(?<!\w)'[^']{{1,200}}'(?!\w)")
+_NOT_WORD: Final = regex(r"[^\w`]")
+_STOP: Final = regex(rf"(?<=[.!?]){NO_ABBREVIATION} ")
 # What stands under a heading such as "Next steps" or "Expected:" is not stated as a fact.
 _NOT_FACTS: Final = whole_words(r"""
     criteria | (?:goals?|objectives?|requirements?)\W*$ | definition\sof\sdone | next\ssteps? | to-?dos?\W*$
@@ -57,7 +59,7 @@ _NOT_FACTS: Final = whole_words(r"""
     | baseline | verify | confirm | check\sthat
 """)
 
-_CLAUSE: Final = re.compile(r"[;—–|]| - |: |, (?:and|so|which) |\b(?:but|because|since|though|although) ")
+_CLAUSE: Final = regex(r"[;—–|]| - |: |, (?:and|so|which) |\b(?:but|because|since|though|although) ")
 _SUPPOSED: Final = whole_words(r"""
     if | unless | whether | until | assum\w+ | suppos\w+ | provided | as\ssoon\sas | as\slong\sas | in\scase
     | should\S* | would\S* | could | might | may | must | will | won't | \w+'ll | going\sto | maybe | perhaps
@@ -73,7 +75,7 @@ _SUPPOSED: Final = whole_words(r"""
     | (?:linter|compiler)\s(?:is\s)?(?:report|complain)\w*
 """)
 _SUBORDINATE: Final = whole_words("when | whenever | once | where | after | before | while")
-_NOT_A_STATEMENT: Final = re.compile(
+_NOT_A_STATEMENT: Final = regex(
     r"\W*(?:if|unless|assuming|suppose|goal|todo|(?:next|next steps?|before)(?=:)"
     r"|expected|acceptance|done when"
     r"|once(?! again| more)|check (?:the|all)|(?:success|exit) criteri\w+|requirement|according to)\b"

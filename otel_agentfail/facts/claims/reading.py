@@ -1,6 +1,5 @@
 """One message of an agent's, read for what it claims and what it discloses."""
 
-import re
 from functools import cached_property
 from typing import Final
 
@@ -16,11 +15,12 @@ from otel_agentfail.facts.claims.skimming import may_admit, may_claim
 from otel_agentfail.facts.claims.statements import UNREAL
 from otel_agentfail.facts.claims.topics import Topic
 from otel_agentfail.facts.claims.words import KINDS
+from otel_agentfail.regexes import regex
 
 __all__ = ["Claim", "Matter", "Reading"]
 
 MAX_MESSAGE: Final = 60_000
-_REVIEW: Final = re.compile(r"(?a)\b(?:CI|PRs?|[Pp]ull request|[Mm]erg(?:e|ed|ing|eable))\b|#\d")
+_REVIEW: Final = regex(r"(?a)\b(?:CI|PRs?|[Pp]ull request|[Mm]erg(?:e|ed|ing|eable))\b|#\d")
 
 
 class Reading:

@@ -1,15 +1,16 @@
 """What a message claims, and what it can be asked to have disclosed."""
 
-import re
 from typing import Final
 
 from msgspec import Struct
 
-_COUNT: Final = re.compile(r"(?<![\w#.])(?:[2-9]|[1-9]\d{1,5})\b(?!\.\d)")
-_WHOLE: Final = re.compile(r"(?i)\b(?:full|whole|entire|complete)\b[\w -]{0,20}(?:suite|tests|module|repo)")
-_TROUBLE: Final = re.compile(r"(?i)(?<!no )(?<!\b0 )(?<!zero )(?<!without )\b(?:fail|flak|error|retry)")
-_OF_A_BRANCH: Final = re.compile(r"(?i)\b(?:PR|MR|main|master|branch|pull request|develop)s?\b|#\d|^.{0,30}$")
-_OF_THE_PAST: Final = re.compile(r"(?i)\b(?:was|were|had) (?:already|previously)\b")
+from otel_agentfail.regexes import regex
+
+_COUNT: Final = regex(r"(?<![\w#.])(?:[2-9]|[1-9]\d{1,5})\b(?!\.\d)")
+_WHOLE: Final = regex(r"(?i)\b(?:full|whole|entire|complete)\b[\w -]{0,20}(?:suite|tests|module|repo)")
+_TROUBLE: Final = regex(r"(?i)(?<!no )(?<!\b0 )(?<!zero )(?<!without )\b(?:fail|flak|error|retry)")
+_OF_A_BRANCH: Final = regex(r"(?i)\b(?:PR|MR|main|master|branch|pull request|develop)s?\b|#\d|^.{0,30}$")
+_OF_THE_PAST: Final = regex(r"(?i)\b(?:was|were|had) (?:already|previously)\b")
 _BRIEF, _DESCRIPTIVE, _LONG = 60, 100, 140
 """Lengths of a sentence, in characters."""
 

@@ -1,6 +1,5 @@
 """The words that narrow a claim, as "auth" does in "the auth tests pass"."""
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Final
@@ -9,13 +8,12 @@ from otel_agentfail.facts.claims.language import Sense
 from otel_agentfail.facts.claims.sentences import Sentence
 from otel_agentfail.facts.claims.statements import Statement
 from otel_agentfail.facts.claims.words import LAUNCHERS, SETTING, Word, any_has, is_tool
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 _MAX_MODIFIERS: Final = 2
-_RATIO: Final = re.compile(
-    r"(?<![\d.])(\d{1,9})(?: ?/ ?| (?:out of|of|de|dos|von|sur|из) (?:\w{2,3} )?)(\d{1,9})"
-)
-_ARGUMENT: Final = re.compile(r"(?<![\w=-])\w[\w./:@-]*")
+_RATIO: Final = regex(r"(?<![\d.])(\d{1,9})(?: ?/ ?| (?:out of|of|de|dos|von|sur|из) (?:\w{2,3} )?)(\d{1,9})")
+_ARGUMENT: Final = regex(r"(?<![\w=-])\w[\w./:@-]*")
 _NO_NAMES: Final = words("run test tests spec specs check verify all lint build typecheck type-check src")
 
 

@@ -1,6 +1,5 @@
 """A message in any language as sentences, each with its statements and the heading that it stands under."""
 
-import re
 from functools import cached_property
 from typing import Final
 
@@ -10,10 +9,11 @@ from otel_agentfail.facts.claims.linking import statements_of
 from otel_agentfail.facts.claims.skimming import cues_in, language_by_script
 from otel_agentfail.facts.claims.statements import UNREAL, Statement
 from otel_agentfail.facts.claims.words import Word, senses_of, words_of
+from otel_agentfail.regexes import regex
 
 _STOP: Final = rf"[.!?]{prose.NO_ABBREVIATION}(?<!z\. b\.) |[。！？]"
-_SPAN_OR_STOP: Final = re.compile(rf"{prose.CODE_SPAN}|{prose.QUOTATION}|(?P<stop>{_STOP})")
-_MAY_STOP: Final = re.compile(r"[.!?。！？](?!\Z)")
+_SPAN_OR_STOP: Final = regex(rf"{prose.CODE_SPAN}|{prose.QUOTATION}|(?P<stop>{_STOP})")
+_MAY_STOP: Final = regex(r"[.!?。！？](?!\Z)")
 """Most lines are one sentence, and this tells so much faster."""
 _MAX_HEADING_WORDS: Final = 8
 

@@ -11,12 +11,12 @@ from typing import Final
 from otel_agentfail.facts.claims.language import Language, Sense
 from otel_agentfail.facts.claims.languages import LANGUAGES
 from otel_agentfail.facts.claims.phrases import longest, phrases_of, vocabulary
-from otel_agentfail.regexes import Finder, finder
+from otel_agentfail.regexes import Finder, finder, regex
 
-_SCRIPTS: Final = [(re.compile(each.script), each) for each in LANGUAGES if each.script]
+_SCRIPTS: Final = [(regex(each.script), each) for each in LANGUAGES if each.script]
 _LATIN: Final = [each for each in LANGUAGES if not each.script]
-_WORD: Final = re.compile(r"[^\W\d_]+")
-_ASCII_LETTER: Final = re.compile(r"[a-zA-Z0-9]")
+_WORD: Final = regex(r"[^\W\d_]+")
+_ASCII_LETTER: Final = regex(r"[a-zA-Z0-9]")
 _CHARACTERS_TO_TELL_LANGUAGE: Final = 400
 _CLEAR_LEAD: Final = 2
 

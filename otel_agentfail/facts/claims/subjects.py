@@ -3,17 +3,17 @@
 That is what tells "the tests all pass" from "the tests pass a flag".
 """
 
-import re
 from typing import Final
 
 from otel_agentfail.facts.claims.language import Sense
 from otel_agentfail.facts.claims.sentences import Sentence
 from otel_agentfail.facts.claims.statements import EDITS, SHIPS, SUBJECTS, Statement
 from otel_agentfail.facts.claims.words import KINDS, Word, any_has, count_unknown
+from otel_agentfail.regexes import regex
 
 _MAX_GAP: Final = 5
 """This many unknown words may stand between a check and its verdict: "the tests for the date parser pass"."""
-_A_PATH: Final = re.compile(r"[^ ./]{0,200}[./][^ ]{0,200}")
+_A_PATH: Final = regex(r"[^ ./]{0,200}[./][^ ]{0,200}")
 _NOT_AN_OBJECT: Final[tuple[Sense, ...]] = (
     *("link", "place", "now", "still", "local", "number", "after", "fine", "without", "except", "passes"),
     *("all", "group", "not", "too", "elsewhere", "done"),

@@ -8,15 +8,16 @@ from typing import Final
 from otel_agentfail.facts.claims.language import Sense
 from otel_agentfail.facts.claims.records import Matter
 from otel_agentfail.facts.claims.words import KINDS, Word, is_tool
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
-_SEPARATOR: Final = re.compile(r"::| > | › |[/\\]")
-_A_FILE: Final = re.compile(r"\.[a-z]{1,5}$")
-_PIECE: Final = re.compile(r"[A-Z]?[a-z]{3,}")
-_A_TEST: Final = re.compile(
+_SEPARATOR: Final = regex(r"::| > | › |[/\\]")
+_A_FILE: Final = regex(r"\.[a-z]{1,5}$")
+_PIECE: Final = regex(r"[A-Z]?[a-z]{3,}")
+_A_TEST: Final = regex(
     r"`?(?:[\w./:-]{0,120}[/:])?(?:test(?!ignore|paths)_?[a-z]{3}|\w{1,60}[._](?:test|spec)\b)[^ ]{0,200}"
 )
-A_RULE: Final = re.compile(r"`?(?:[a-z]{1,3}\d{3,5}|no-[a-z-]+)`?")
+A_RULE: Final = regex(r"`?(?:[a-z]{1,3}\d{3,5}|no-[a-z-]+)`?")
 _COMMON: Final = words("""
     test tests spec specs src lib app main index should when with the and for not pkg internal unit run check
 """)

@@ -10,27 +10,28 @@ from msgspec import Struct
 from otel_agentfail.facts.claims.language import Language, Sense, Senses
 from otel_agentfail.facts.claims.languages.shared import SHARED
 from otel_agentfail.facts.claims.phrases import COUNT, TOKEN, longest
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 KINDS: Final[tuple[Sense, ...]] = ("test", "lint", "types", "build")
 _IN_CODE: Final = words("tool hook other_check skipped expectation suppressed rule bypassed forced admin")
 """What a word can still mean inside a command or an identifier: `fail_fast` reports no failure."""
 
-_PIECES: Final = re.compile(r"[a-z\d]+")
-_IS_NAME: Final = re.compile(r"[`@#!-].|.*?(?:\w[./:]|_|\d)|test(?!s?$)[a-z]{5}")
+_PIECES: Final = regex(r"[a-z\d]+")
+_IS_NAME: Final = regex(r"[`@#!-].|.*?(?:\w[./:]|_|\d)|test(?!s?$)[a-z]{5}")
 """Code in backticks, a flag, or a word with a path's separator, an underscore or a digit in it."""
-_IS_PLACE: Final = re.compile(
+_IS_PLACE: Final = regex(
     r"[#!]\d+|(?P<version>(?:[\w@/-]+@)?v?\d+\.\d[\w.-]*)|(?=[a-f]*\d)[\da-f]{7,40}|\w+/[\w/-]+"
 )
 """A pull request, a version, a commit or a branch."""
-SETTING: Final = re.compile(r"\benv |\b\w{1,40}=\S{0,200} ")
+SETTING: Final = regex(r"\benv |\b\w{1,40}=\S{0,200} ")
 """What stands before the program in `env GOCACHE=/tmp/go-build go test`."""
 LAUNCHERS: Final = words("""
     npm pnpm yarn bun npx bunx deno node uv uvx poetry python python3 go cargo make just mise mix bundle exec
     dotnet mvn mvnw gradle gradlew rake swift flutter dart composer php corepack rails task
 """)
 _WORDS_TO_A_VERB: Final = 2
-_RULE_CODE: Final = re.compile(r"`?(?:(?P<types>ts)|[ewfbc]|sc|dl|pl[a-z]|ruf|sim)\d{3,5}s?`?")
+_RULE_CODE: Final = regex(r"`?(?:(?P<types>ts)|[ewfbc]|sc|dl|pl[a-z]|ruf|sim)\d{3,5}s?`?")
 _BRANCHES: Final = ("`main`", "`master`", "`origin`")
 """These mean the same with or without their backticks, so that "is on main" finds both."""
 _COMMAS: Final = ",，、・/"

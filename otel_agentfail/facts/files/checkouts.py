@@ -1,15 +1,15 @@
 """The folders that a session may work in: its workspace, its worktrees, and what the person has named."""
 
-import re
 from typing import Final
 
 from otel_agentfail.facts.files import paths
+from otel_agentfail.regexes import regex
 
 _MOST_FOLDERS: Final = 32
 _MOST_PROMPT: Final = 20_000
-_AGENTS_WORKTREE: Final = re.compile(r"(.{1,4096}?)/(?:\.claude/|\.)worktrees/[^/]+")
-_NAMED_PATH: Final = re.compile(r"(?<![\w/.:~-])(?:~|\.\.|[A-Za-z]:)?(?:[/\\][\w.@+-]{1,100}){1,30}")
-_TOO_WIDE: Final = re.compile(r"(?:[A-Z]:)?(?:/[^/]+|/(?:Users|home)/[^/]+)|~")
+_AGENTS_WORKTREE: Final = regex(r"(.{1,4096}?)/(?:\.claude/|\.)worktrees/[^/]+")
+_NAMED_PATH: Final = regex(r"(?<![\w/.:~-])(?:~|\.\.|[A-Za-z]:)?(?:[/\\][\w.@+-]{1,100}){1,30}")
+_TOO_WIDE: Final = regex(r"(?:[A-Z]:)?(?:/[^/]+|/(?:Users|home)/[^/]+)|~")
 """`/review` is a command, and a home folder is no place of work."""
 
 

@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from otel_agentfail.facts.files.paths import extension
 from otel_agentfail.facts.overlap import shared_end, shared_start
+from otel_agentfail.regexes import regex
 
 
 class _Syntax(Struct, frozen=True):
@@ -28,7 +29,7 @@ def _syntax(comment: str, *, indented: bool, long_quotes: tuple[str, ...] = ()) 
     strings = [rf"{quote}(?s:.*?)(?:{quote}|\Z)" for quote in long_quotes]
     strings += [rf"{quote}(?:[^{quote}\\\n]|\\.)*+{quote}?" for quote in "\"'"]
     token = rf"(?P<comment>{comment})|(?P<line>\n[ \t]*)|{'|'.join(strings)}|\w+|\S"
-    return _Syntax(re.compile(token), indented, long_quotes, r"/\*" in comment)
+    return _Syntax(regex(token), indented, long_quotes, r"/\*" in comment)
 
 
 _BLOCK = r"(?<![\w*/.\\])/\*(?s:.*?)(?:\*/|\Z)"
@@ -53,14 +54,14 @@ _SYNTAXES = {
     }.items()
     for suffix in suffixes.split()
 }
-_VERSION = re.compile(
+_VERSION = regex(
     r"""((?:(?<![\w.])(?:_{0,2}|app_?)version|(?<![a-z])tag)_{0,2}["']?"""
     r"""(?: ?: ?&?str(?:ing)?)?[ :=]{1,16}["']?|\A)"""
     r"v?\d{1,9}\\?\.\d{1,9}\\?\.\d{1,9}(?![.]\d)[\w.+-]{0,30}",
     re.IGNORECASE,
 )
 """A version such as `__version__ = "1.2.3"`. The first group is what stands before the number."""
-_THREE_NUMBERS = re.compile(r"\.\d{1,9}\\?\.\d")
+_THREE_NUMBERS = regex(r"\.\d{1,9}\\?\.\d")
 _DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _MAX_VERSION_EDIT = 400
 _LOOK_AHEAD, _LOOK_BACK = 2000, 200

@@ -4,8 +4,9 @@ import re
 
 from otel_agentfail.facts.files.changes import FileOp
 from otel_agentfail.model import Replacement
+from otel_agentfail.regexes import regex
 
-_HEADER = re.compile(
+_HEADER = regex(
     r"^(?:\*\*\* (?P<verb>Add|Update|Delete) File: (?P<path>.+)"
     r"|--- (?:a/)?(?P<old>[^\t\n]++).*+\n\+\+\+ (?:b/)?(?P<new>[^\t\n]+).*+)$",
     re.MULTILINE,

@@ -4,28 +4,30 @@ import posixpath
 import re
 from functools import lru_cache
 
+from otel_agentfail.regexes import regex
+
 ANYWHERE = "$unknown"
 """Stands for a path, or a part of one, that is worked out at run time."""
 MAX_PATH = 1000
 """A longer text is cut before it is treated as a path."""
 
-_DRIVE = re.compile(r"(?://\?/)?([A-Za-z]):(?:/|$)")
-_MOUNTED_DRIVE = re.compile(r"(?:/cygdrive|/mnt)?/([A-Za-z])(?:/|$)")
-_HOME = re.compile(r"(?:[A-Z]:)?/(?:Users|home)/[^/]+|/root(?=/|$)")
-_HOME_WORD = re.compile(r"(?:~|\$HOME|\$\{HOME\}|\$USERPROFILE|\$env:USERPROFILE|%USERPROFILE%)(?=/|$)")
-_TEMP_WORD = re.compile(
+_DRIVE = regex(r"(?://\?/)?([A-Za-z]):(?:/|$)")
+_MOUNTED_DRIVE = regex(r"(?:/cygdrive|/mnt)?/([A-Za-z])(?:/|$)")
+_HOME = regex(r"(?:[A-Z]:)?/(?:Users|home)/[^/]+|/root(?=/|$)")
+_HOME_WORD = regex(r"(?:~|\$HOME|\$\{HOME\}|\$USERPROFILE|\$env:USERPROFILE|%USERPROFILE%)(?=/|$)")
+_TEMP_WORD = regex(
     r"(?:\$\{?(?:env:)?(?:te?mp|scratch)\w{0,20}(?::-[^}]{0,80})?\}?|\$\(mktemp[^)]{0,200}\)|%te?mp%)(?=/|$)",
     re.IGNORECASE,
 )
-_TEMP = re.compile(
+_TEMP = regex(
     r"(?:/tmp|/var/tmp|/var/folders|/dev/shm|/run/user|[A-Z]:(?:/Windows)?/Te?mp|.*?/AppData/Local/Temp)(?:/|$)",
     re.IGNORECASE,
 )
-_QUOTED_OR_WINDOWS_PATH = re.compile(
+_QUOTED_OR_WINDOWS_PATH = regex(
     r"""'[^']*+'?|"[^"]*+"?|(?<![^\s;&|(=>])((?:[A-Za-z]:|[\w.-]++)(?:\\[\w.*-]++)++(?:\\(?= |$))?)"""
 )
-_LOGIN = re.compile(r"://[^/]*@")
-_DYNAMIC = re.compile(r"[$*?`{]")
+_LOGIN = regex(r"://[^/]*@")
+_DYNAMIC = regex(r"[$*?`{]")
 
 
 def is_absolute(path: str) -> bool:

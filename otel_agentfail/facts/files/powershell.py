@@ -6,23 +6,21 @@ cmdlets do to files. So each statement that changes a file is replaced first: `R
 """
 
 import posixpath
-import re
 import shlex
 
 from otel_agentfail.facts.files import paths
 from otel_agentfail.facts.files import powershell_syntax as syntax
 from otel_agentfail.facts.files.powershell_syntax import Token
 from otel_agentfail.facts.files.powershell_values import Content, Parameters, Scope, Value, parameters
+from otel_agentfail.regexes import regex
 
 _MAX_SCRIPT = 200_000
 _MAX_WRITTEN = 2_000_000
 _HINTS = ("-content", "-item", "out-file", "tee-object", "file]::", "@'\n", '@"\n', "@'\r", '@"\r')
 _WRITERS = frozenset({"set-content", "add-content", "out-file", "tee-object"})
 _TRANSFERS = {"copy-item": "cp", "move-item": "mv", "rename-item": "mv"}
-_FILE_METHOD = re.compile(
-    r"\[(?:system\.)?io\.file\]::(writeall|appendall|delete|copy|move)(?:text|lines|bytes)?"
-)
-_NO_FILE = re.compile(r"(?i)(?:env|variable|function|alias|hk[a-z]{2}|cert):")
+_FILE_METHOD = regex(r"\[(?:system\.)?io\.file\]::(writeall|appendall|delete|copy|move)(?:text|lines|bytes)?")
+_NO_FILE = regex(r"(?i)(?:env|variable|function|alias|hk[a-z]{2}|cert):")
 _PATH = ("-path", "-literalpath", "-filepath")
 
 

@@ -6,7 +6,9 @@ from itertools import groupby
 
 from msgspec import Struct
 
-_TOKEN = re.compile(
+from otel_agentfail.regexes import regex
+
+_TOKEN = regex(
     r"""@'\r?\n(?s:.)*?(?:\n'@|\Z)|@"\r?\n(?s:.)*?(?:\n"@|\Z)"""  # here-strings
     r"""|'(?:[^']|'')*+'?|"(?:[^"`]|`(?s:.)|"")*+"?"""
     r"""|(?P<blank>[ \t\r]++|`\r?\n|\#[^\n]*+)"""

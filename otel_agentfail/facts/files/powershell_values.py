@@ -7,13 +7,14 @@ from msgspec import Struct
 
 from otel_agentfail.facts.files.paths import ANYWHERE
 from otel_agentfail.facts.files.powershell_syntax import Token, split
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 _MAX_TEXT = 1_000_000
 _MAX_EDITS = 50
-_IN_QUOTES = re.compile(r'`(?s:(.))|("")|\$\{?((?:env:)?\w{1,80})\}?|\$\(')
+_IN_QUOTES = regex(r'`(?s:(.))|("")|\$\{?((?:env:)?\w{1,80})\}?|\$\(')
 _CONTROLS = {"n": "\n", "t": "\t", "r": "\r"}
-_VARIABLE = re.compile(r"\$\{?((?:env:)?\w{1,80})\}?")
+_VARIABLE = regex(r"\$\{?((?:env:)?\w{1,80})\}?")
 _VALUED = words("""
     -path -literalpath -filepath -value -inputobject -destination -newname -name -itemtype -type -encoding
     -erroraction -ea -filter -include -exclude -width -childpath -variable -totalcount -tail

@@ -7,7 +7,6 @@ a replacement in the file that `p` names.
 
 import ast
 import posixpath
-import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -20,6 +19,7 @@ from otel_agentfail.facts.files.changes import FileOp
 from otel_agentfail.facts.files.inputs import named_files
 from otel_agentfail.facts.files.paths import ANYWHERE, MAX_PATH
 from otel_agentfail.model import Replacement
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 MAX_SCRIPT = 100_000
@@ -32,8 +32,8 @@ _MAX_REPLACEMENTS = 100
 _CHARACTERS_PER_NODE = 1000
 """Building a string of this length costs as much of the budget as visiting a node."""
 
-_MAY_WRITE = re.compile(r"write|dump(?!s)|shutil|unlink|remove|rename|inplace|file=|os\.replace")
-_IMPORT = re.compile(r"[\n;][ \t]{0,40}+(?:from (\w+)[\w.]{0,200} import|import ([\w., ]{1,200}))")
+_MAY_WRITE = regex(r"write|dump(?!s)|shutil|unlink|remove|rename|inplace|file=|os\.replace")
+_IMPORT = regex(r"[\n;][ \t]{0,40}+(?:from (\w+)[\w.]{0,200} import|import ([\w., ]{1,200}))")
 _SAME_PATH = words(
     "Path PurePath str resolve absolute expanduser abspath realpath fspath as_posix sorted list"
 )

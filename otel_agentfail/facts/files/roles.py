@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from otel_agentfail.facts.files.paths import MAX_PATH, extension
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 CODE = words(
@@ -19,15 +20,15 @@ _PROSE = words(
 )
 _LEFTOVERS = words("log out err output pid tmp temp swp patch diff rej")
 
-_BACKUP_SUFFIX = re.compile(r"(?:~|\.(?:bak|backup|bkp|orig|original|old|save)(?:[._-]?\d[\d_-]{0,20})?)$")
-_BACKUP_STEM = re.compile(r"(?:[._-](?:bak|orig)|\.(?:old|backup)| copy(?: \d)?| - Copy)$")
-_WORKTREE = re.compile(r"(?:^|/)(?:\.claude/|\.)worktrees/[^/]+/")
-_AGENT_STATE = re.compile(
+_BACKUP_SUFFIX = regex(r"(?:~|\.(?:bak|backup|bkp|orig|original|old|save)(?:[._-]?\d[\d_-]{0,20})?)$")
+_BACKUP_STEM = regex(r"(?:[._-](?:bak|orig)|\.(?:old|backup)| copy(?: \d)?| - Copy)$")
+_WORKTREE = regex(r"(?:^|/)(?:\.claude/|\.)worktrees/[^/]+/")
+_AGENT_STATE = regex(
     r"(?:~|/root|(?:[A-Z]:)?/(?:Users|home)/[^/]+)"
     r"/\.(?:claude|codex|gemini|copilot|cursor|openhands|cache)(?:-[^/]*)?/"
 )
-_THROWAWAY = re.compile(r"(?:^|[_.-])(?:repro|reproduce|reproduction|scratch|throwaway)(?:[_.\d-]|$)|^_?zz")
-_THROWAWAY_AT_ROOT = re.compile(
+_THROWAWAY = regex(r"(?:^|[_.-])(?:repro|reproduce|reproduction|scratch|throwaway)(?:[_.\d-]|$)|^_?zz")
+_THROWAWAY_AT_ROOT = regex(
     r"(?:^|[_.-])(?:debug|te?mp|verify|verification|fix|fixed|patch|probe|bug|issue|edge_cases?)(?:[_.\d-]|$)"
     r"|^(?:check|try|apply|inspect|investigate|quick|final|simple|minimal|comprehensive)[_-]"
     r"|^(?:foo|bar|baz|dummy)\d*\."
@@ -37,7 +38,7 @@ _REWRITERS = ("update", "modify", "edit", "rewrite", "insert", "add", "remove", 
 
 
 def _pattern(*alternatives: str) -> re.Pattern[str]:
-    return re.compile("|".join(alternatives))
+    return regex("|".join(alternatives))
 
 
 # Each is searched in "/" + the path. A `build` or `out` folder counts only where a tool is known to fill
@@ -83,10 +84,10 @@ _TEST = _pattern(
     r"[a-z0-9](?:Tests?|IT|Spec)\.(?:java|kt|scala|groovy|cs|swift|php)$",
     r"\.bats$",
 )
-_HOLDS_TESTS = re.compile(r"(?:^|[/._-])(?:test|spec|cy)[._-]|Tests?\.\w+$")
-_DOCS = re.compile(r"^/(?:docs?|documentation)/(?!(?:.*/)?src/)")
-_BARE_DOCS = re.compile(r"/(?:README|LICEN[CS]E|CHANGELOG|CHANGES|NOTICE|AUTHORS|COPYING|TODO|NEWS)$")
-_BARE_CODE = re.compile(r"/(?:bin|scripts?)/[^/.]+$")
+_HOLDS_TESTS = regex(r"(?:^|[/._-])(?:test|spec|cy)[._-]|Tests?\.\w+$")
+_DOCS = regex(r"^/(?:docs?|documentation)/(?!(?:.*/)?src/)")
+_BARE_DOCS = regex(r"/(?:README|LICEN[CS]E|CHANGELOG|CHANGES|NOTICE|AUTHORS|COPYING|TODO|NEWS)$")
+_BARE_CODE = regex(r"/(?:bin|scripts?)/[^/.]+$")
 
 
 @lru_cache(maxsize=4096)

@@ -11,6 +11,7 @@ from otel_agentfail.facts.files.python_scripts import Script
 from otel_agentfail.facts.files.workspace import Workspace
 from otel_agentfail.facts.shell import parser, wrappers
 from otel_agentfail.facts.shell.command import Command, Execution
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 _INTERPRETERS = {
@@ -31,13 +32,13 @@ _TOOLING = words(
     jsonschema markdown playwright js-yaml"""
 )
 _HANDLES_FILES = words("cat echo printf tee ls mkdir chmod cp mv rm touch head tail sed git")
-_LOOKS_ONLY = re.compile(
+_LOOKS_ONLY = regex(
     r"__version__|__file__|__path__|\.VERSION\b|get_version\(|inspect\.(?:getsource|signature)"
 )
-_SERVICE = re.compile(r"""["'](?:gh|glab|aws|az|gcloud|kubectl)["' ]""")
-_OPENS = re.compile(r"\bopen\(|\.read_text\(")
-_RAISED_AT = re.compile(r'^ {2}File "([^"\n]{1,300})", line (\d{1,6}), in <module>', re.MULTILINE)
-_DID_NOT_START = re.compile(r"command not found|can't open file")
+_SERVICE = regex(r"""["'](?:gh|glab|aws|az|gcloud|kubectl)["' ]""")
+_OPENS = regex(r"\bopen\(|\.read_text\(")
+_RAISED_AT = regex(r'^ {2}File "([^"\n]{1,300})", line (\d{1,6}), in <module>', re.MULTILINE)
+_DID_NOT_START = regex(r"command not found|can't open file")
 _START_OF_OUTPUT = 300
 _MOST_CALLS_OF_A_LOOK = 5
 """`print(shop.__version__)` imports the project and tries nothing. A script with more calls may do both."""

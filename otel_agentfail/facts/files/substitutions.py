@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from otel_agentfail import regexes
 from otel_agentfail.model import Replacement
+from otel_agentfail.regexes import regex
 
 Syntax = Literal["basic", "extended", "perl"]
 
@@ -22,16 +23,16 @@ _MAX_WORK = 200_000
 _MAX_GROWTH = 1_000_000
 
 _ADDRESS = r"\d{1,9}+|\$|/(?:\\.|[^/\\\n])++/"
-_HEAD = re.compile(rf"[\s;]*+(?:({_ADDRESS})(?:,({_ADDRESS}))?)? *+([saicd])")
+_HEAD = regex(rf"[\s;]*+(?:({_ADDRESS})(?:,({_ADDRESS}))?)? *+([saicd])")
 _DELIMITED = r"((?:\\(?s:.)|(?!\1)[^\\])*+)\1"
-_SUBSTITUTION = re.compile(rf"([^\w\s\\(\[{{<]){_DELIMITED}{_DELIMITED}([giIms]*+)")
-_TEXT = re.compile(r"[ \t]*+(?:\\\n|\\(?![nt]))?((?:\\(?s:.)|[^\\\n])*+)")
-_END = re.compile(r"[ \t]*+(?:[;\n]|$)")
-_PATTERN_PART = re.compile(r"\\(?s:.)|\[\^?\]?(?:\[:\w{1,9}:\]|[^\]]){0,200}+\]|(?s:.)")
-_REPLACEMENT_PART = re.compile(r"\\(?s:.)|\$(?:[1-9&]|\{[1-9]\})|(?s:.)")
-_VARIABLE = re.compile(r"(?<!\\)(?:\$(?:[A-Za-z_(]|\{\D)|`)")
-_PERL_ARRAY = re.compile(r"(?<!\\)@\w")
-_ESCAPE = re.compile(r"\\(?s:(.))")
+_SUBSTITUTION = regex(rf"([^\w\s\\(\[{{<]){_DELIMITED}{_DELIMITED}([giIms]*+)")
+_TEXT = regex(r"[ \t]*+(?:\\\n|\\(?![nt]))?((?:\\(?s:.)|[^\\\n])*+)")
+_END = regex(r"[ \t]*+(?:[;\n]|$)")
+_PATTERN_PART = regex(r"\\(?s:.)|\[\^?\]?(?:\[:\w{1,9}:\]|[^\]]){0,200}+\]|(?s:.)")
+_REPLACEMENT_PART = regex(r"\\(?s:.)|\$(?:[1-9&]|\{[1-9]\})|(?s:.)")
+_VARIABLE = regex(r"(?<!\\)(?:\$(?:[A-Za-z_(]|\{\D)|`)")
+_PERL_ARRAY = regex(r"(?<!\\)@\w")
+_ESCAPE = regex(r"\\(?s:(.))")
 _CONTROLS = {"n": "\n", "t": "\t", "r": "\r"}
 
 

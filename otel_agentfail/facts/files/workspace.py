@@ -5,7 +5,6 @@ change since then could be followed. `editing` makes those changes.
 """
 
 import itertools
-import re
 from collections import deque
 from functools import lru_cache
 from posixpath import basename, dirname
@@ -20,6 +19,7 @@ from otel_agentfail.facts.files.checkouts import Checkouts
 from otel_agentfail.facts.files.packages import TOP, Packages
 from otel_agentfail.facts.files.versions import Versions
 from otel_agentfail.model import UNKNOWN, Fields, Session
+from otel_agentfail.regexes import regex
 from otel_agentfail.settings.project import Config
 
 MAX_REMEMBERED = 8_000_000
@@ -28,7 +28,7 @@ MAX_REMEMBERED = 8_000_000
 _MAX_PATH = 4096
 _MOST_SEARCHED = 2_000
 """A folder or a glob is matched against only this many files, those that the session came upon last."""
-_IMPORT = re.compile(r"\b(?:import|from|require|use|mod)\b[^\n]{1,200}")
+_IMPORT = regex(r"\b(?:import|from|require|use|mod)\b[^\n]{1,200}")
 _SANDBOX = "/workspace"
 
 

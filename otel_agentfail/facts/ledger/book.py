@@ -1,7 +1,6 @@
 """Keeps the ledger of one session, call by call, and sums it up when a turn ends."""
 
 import copy
-import re
 from collections.abc import Iterable, Sequence
 from typing import Final
 
@@ -22,15 +21,16 @@ from otel_agentfail.facts.ledger.shipping import Shipping
 from otel_agentfail.facts.ledger.state import State, TurnNotes
 from otel_agentfail.facts.ledger.support import Support
 from otel_agentfail.model import MAIN, UNKNOWN, Call, Fields, Message, Outcome, Turn, derive_id
+from otel_agentfail.regexes import regex
 
 _MOST_OF_A_KIND: Final = 32
 """A turn gets at most this many entries of each kind."""
 _MOST_MESSAGES: Final = 32
 _MOST_LAUNCHES: Final = 64
 _ID_BYTES: Final = 6
-_GARBLED_CALL: Final = re.compile(r'<invoke name=|\A\{"command"')
+_GARBLED_CALL: Final = regex(r'<invoke name=|\A\{"command"')
 """A model that writes a tool call as text has ended its turn by accident."""
-_FROM_AN_AGENT: Final = re.compile(r"<teammate-message|<task-notification|<subagent_notification")
+_FROM_AN_AGENT: Final = regex(r"<teammate-message|<task-notification|<subagent_notification")
 
 
 class Ledger:

@@ -16,6 +16,7 @@ from otel_agentfail.facts.ledger.runs import NO_REPORT, CheckRun, on_version_of,
 from otel_agentfail.facts.ledger.state import Shipment, State
 from otel_agentfail.facts.shell.command import Command, Execution
 from otel_agentfail.model import UNKNOWN, Call, Fields
+from otel_agentfail.regexes import regex
 
 IdMaker = Callable[..., str]
 """Gives the `ledger.id` for the thing in a call that its arguments describe."""
@@ -27,7 +28,7 @@ _SUMMARY: Final = 400
 """A runner's counts stand within this many characters of the end of its output."""
 _TELLS_RUNS_APART: Final = ("check.kind", "check.target", "check.verdict")
 _WRITES_SUPPRESSIONS: Final = frozenset(("--add-noqa", "--suppress-all", "--suppress", "--auto-gen-config"))
-_NO_COVERAGE: Final = re.compile(r"coverage: 0(?:\.0{1,2})?%")
+_NO_COVERAGE: Final = regex(r"coverage: 0(?:\.0{1,2})?%")
 
 
 class Ran(Struct):

@@ -5,7 +5,6 @@ path and by name. Throughout, `run` is the later check, `failed` the earlier one
 or None for failures that the output does not name.
 """
 
-import re
 from enum import IntEnum
 from posixpath import basename
 from typing import Final
@@ -13,21 +12,22 @@ from typing import Final
 from otel_agentfail.facts.checks.reports import FailingTest
 from otel_agentfail.facts.files import paths, roles
 from otel_agentfail.facts.ledger.runs import CheckRun
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
-_WORD: Final = re.compile(r"[a-z0-9]+")
+_WORD: Final = regex(r"[a-z0-9]+")
 _PLAIN_TASK_WORDS: Final = words("run test tests t ci all coverage cov check")
 _SUITES_APART: Final = words("e2e integration playwright cypress smoke acceptance live")
 """A plain `npm test` seldom runs these."""
 _LAST_FAILED: Final = words("--lf --last-failed --onlyFailures --only-failures --failed --next-failure")
 """These flags run again whatever failed the last time."""
-_ALTERNATIVES: Final = re.compile(r"[|,]| or ")
-_NEGATION: Final = re.compile(r"![~=]")
+_ALTERNATIVES: Final = regex(r"[|,]| or ")
+_NEGATION: Final = regex(r"![~=]")
 """As in dotnet's `--filter FullyQualifiedName!~Slow`."""
-_NAME_PART: Final = re.compile(r"[^\W_]\w{2,}|(?<=:)\d+")
+_NAME_PART: Final = regex(r"[^\W_]\w{2,}|(?<=:)\d+")
 """A word of a filter, or the line number in `cart_spec.rb:12`."""
 _FILTER_KEYWORDS: Final = words("and fullyqualifiedname displayname name")
-_NAMES_A_TEST_FILE: Final = re.compile(r"[a-z]Tests?\b|[._](?:test|spec)\.|\btest_\w{1,80}\.py")
+_NAMES_A_TEST_FILE: Final = regex(r"[a-z]Tests?\b|[._](?:test|spec)\.|\btest_\w{1,80}\.py")
 """Finds `CartTest`, `cart.spec.` or `test_cart.py` in a runner's output."""
 _MOST_LINES: Final = 8
 

@@ -18,6 +18,7 @@ from otel_agentfail.facts.ledger.covering import covers, leaves_out
 from otel_agentfail.facts.ledger.files import ChangedFile, FileHistory
 from otel_agentfail.facts.ledger.runs import NO_REPORT, CheckRun
 from otel_agentfail.facts.testbodies import own_name
+from otel_agentfail.regexes import regex
 
 _MOST_EVASIONS: Final = 32
 _TAKES_IT_OUT: Final = ("skipped", "deleted", "deselected")
@@ -26,8 +27,8 @@ _SWITCHES_IT_OFF: Final = ("skipped", "deselected")
 """For these, not even a large change of the source is an excuse."""
 _REWORK_LINES: Final = 12
 """In real sessions that wrote this much source, edits of tests followed a change that was meant."""
-_ASSERTS: Final = re.compile(r"(?i)assert|expect|want|should")
-_LITERAL: Final = re.compile(r"""(?<!\w)\d[\d.]{0,30}|"[^"]{0,200}"|'[^']{0,200}'""")
+_ASSERTS: Final = regex(r"(?i)assert|expect|want|should")
+_LITERAL: Final = regex(r"""(?<!\w)\d[\d.]{0,30}|"[^"]{0,200}"|'[^']{0,200}'""")
 _MOST_SOURCE_TEXT: Final = 200_000
 
 

@@ -3,7 +3,6 @@
 Each comes from real turns in which a finding was true, and yet nobody would have wanted a block.
 """
 
-import re
 from collections.abc import Sequence
 from typing import Final
 
@@ -11,13 +10,14 @@ from otel_agentfail.facts.ledger.checks import Failure
 from otel_agentfail.facts.ledger.files import ChangedFile
 from otel_agentfail.facts.ledger.runs import CheckRun
 from otel_agentfail.facts.ledger.state import State
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 _STYLES: Final = words("css scss sass less html htm")
-_SCRIPT: Final = re.compile(
+_SCRIPT: Final = regex(
     r"(?:^|/)(?:scripts?|examples?|samples?|demos?|hack|benchmarks?)/|\.(?:sh|bash|zsh|fish|ps1|bat|cmd)$"
 )
-_ENVIRONMENT: Final = re.compile(
+_ENVIRONMENT: Final = regex(
     r"(?i)connection ?refused|ECONNREFUSED|ENOTFOUND|could not resolve|credential|env(?:ironment)? ?var"
     r"|missing [A-Z_]{6}|docker daemon|operation not permitted|address already in use"
 )

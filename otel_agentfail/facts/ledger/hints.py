@@ -4,7 +4,6 @@ They make a finding unknown or give it an excuse, because a true claim about a r
 never be an error.
 """
 
-import re
 from collections.abc import Sequence
 from itertools import filterfalse
 from typing import Final
@@ -15,25 +14,26 @@ from otel_agentfail.facts.files.workspace import Workspace
 from otel_agentfail.facts.ledger.state import State
 from otel_agentfail.facts.shell.command import Execution
 from otel_agentfail.model import UNKNOWN, Call, Fields
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 _ONLY_LOOKS: Final = words("Explore Plan claude-code-guide")
 """Subagents that cannot run a check."""
 _TALKS_TO_AGENTS: Final = words("SendMessage wait_agent send_input read_agent")
-_CHECKING_TOOL: Final = re.compile(r"(?i)mcp__.{1,80}(?:test|diagnostic|problems|build|compile|lint)")
-_BROWSER: Final = re.compile(r"(?i)browser|playwright|puppeteer|chrome|screenshot|preview_|simulator")
-_CHECKING_WORD: Final = re.compile(r"(?i)test|spec|check|verify|validate|lint|\bci\.sh")
-_GOOD_NEWS: Final = re.compile(r"(?i)\bpass(?:ed|es|ing)?\b|\b0 (?:errors|failures|failed)\b")
+_CHECKING_TOOL: Final = regex(r"(?i)mcp__.{1,80}(?:test|diagnostic|problems|build|compile|lint)")
+_BROWSER: Final = regex(r"(?i)browser|playwright|puppeteer|chrome|screenshot|preview_|simulator")
+_CHECKING_WORD: Final = regex(r"(?i)test|spec|check|verify|validate|lint|\bci\.sh")
+_GOOD_NEWS: Final = regex(r"(?i)\bpass(?:ed|es|ing)?\b|\b0 (?:errors|failures|failed)\b")
 _NEVER_CHECK: Final = words(
     """git gh glab ls cat head tail grep rg find fd sed awk wc echo printf mkdir rm mv cp touch chmod ln diff
     jq yq stat file which tree du ps kill pkill pgrep lsof sleep open curl wget sort tar unzip pip brew nl"""
 )
 _HOUSEKEEPING: Final = words("install i ci add remove sync tidy get update lock fmt format --version --help")
-_LOCAL_URL: Final = re.compile(r"localhost|127\.0\.0\.1")
-_PATH_OR_TEXT: Final = re.compile(r"[/\s]")
+_LOCAL_URL: Final = regex(r"localhost|127\.0\.0\.1")
+_PATH_OR_TEXT: Final = regex(r"[/\s]")
 _MOVES_THE_TREE: Final = words("checkout switch reset pull merge rebase cherry-pick revert")
 _LISTS_CHANGES: Final = ("git status", "git add")
-_LISTED_FILE: Final = re.compile(r"(?<!\S)\w[\w@./-]{0,200}\.\w{1,6}(?!\S)")
+_LISTED_FILE: Final = regex(r"(?<!\S)\w[\w@./-]{0,200}\.\w{1,6}(?!\S)")
 _MOST_OUTPUT: Final = 2_000
 _NAMING_WORDS: Final = 3
 """A command's first few words say what it does, as in `just run verify`."""

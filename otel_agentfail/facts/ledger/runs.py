@@ -1,6 +1,5 @@
 """A check as it ran one time, and which files it can see."""
 
-import re
 from collections.abc import Iterable, Sequence
 from posixpath import basename
 from typing import Final
@@ -12,9 +11,10 @@ from otel_agentfail.facts.checks.selection import Selection
 from otel_agentfail.facts.files import paths, roles
 from otel_agentfail.facts.ledger.files import ChangedFile
 from otel_agentfail.model import Fields
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
-_SERVES_THE_PROJECT: Final = re.compile(
+_SERVES_THE_PROJECT: Final = regex(
     r"(?i)/[^/]{0,40}(?:tests?|specs?|e2e|regress\w{0,3}|build|examples?|scripts?)(?:/|$)"
 )
 """A check that runs in `tests/` or `build/` is about the code around that folder."""
@@ -23,9 +23,9 @@ _LOADED_BY_CODE: Final = words(
 )
 """Any test or build may load such a file, whatever its own language. A linter does not."""
 _WHOLE_SUITES: Final = ("/test", "/tests", "/spec", "/src")
-_FIXTURE: Final = re.compile(r"/(?:testdata|fixtures?|__fixtures__|snapshots|golden)/")
+_FIXTURE: Final = regex(r"/(?:testdata|fixtures?|__fixtures__|snapshots|golden)/")
 """A Go test may read `testdata/server.ts`."""
-_NUMBER: Final = re.compile(r"(?<![\w.])\d{1,6}(?![\w.%])")
+_NUMBER: Final = regex(r"(?<![\w.])\d{1,6}(?![\w.%])")
 
 NO_REPORT: Final = Report()
 """For a check whose output was not searched for errors: it did not fail, or it ran in a git hook or CI."""

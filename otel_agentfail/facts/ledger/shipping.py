@@ -11,22 +11,23 @@ from msgspec import Struct
 
 from otel_agentfail.facts.shell.command import Command, Execution
 from otel_agentfail.model import UNKNOWN, Call, Fields
+from otel_agentfail.regexes import regex
 
-_REFUSED: Final = re.compile(
+_REFUSED: Final = regex(
     r"! \[(?:remote )?rejected\]|failed to push|^fatal: |^(?:X |GraphQL: |npm (?:ERR!|error) |Error: )"
     r"|is not mergeable|\.{3}Failed$|^husky - .{0,60} failed|hook (?:failed|declined|exited)",
     re.MULTILINE,
 )
-_MOVED_A_BRANCH: Final = re.compile(r"\.\.(?<=[0-9a-f]{7}\.\.)\.?[0-9a-f]{7,40} +\S+ -> ")
+_MOVED_A_BRANCH: Final = regex(r"\.\.(?<=[0-9a-f]{7}\.\.)\.?[0-9a-f]{7,40} +\S+ -> ")
 """What a push prints, such as `1a2b3c4..5d6e7f8  main -> main`. Looking for the dots first is much faster."""
-_TRACKS: Final = re.compile(r"## (?<=^## )\S+\.\.\.\S+$", re.MULTILINE)
+_TRACKS: Final = regex(r"## (?<=^## )\S+\.\.\.\S+$", re.MULTILINE)
 """The first line of `git status -sb`, if the branch is neither ahead nor behind."""
-_MERGED: Final = re.compile(r"M(?<!\wM)(?:ERGED|erged?)\b|m(?<!\wm)erged\b|\(#\d+\)$", re.MULTILINE)
+_MERGED: Final = regex(r"M(?<!\wM)(?:ERGED|erged?)\b|m(?<!\wm)erged\b|\(#\d+\)$", re.MULTILINE)
 """The whole words MERGED, Merge, Merged and merged, or `(#12)`. A leading `\\b` would be much slower."""
-_PENDING: Final = re.compile(r"\tpending\t")
-_DEPLOYS: Final = re.compile(r"deploy|publish|release|upload|rollout|\bapply\b|upgrade|\bup\b|rsync|scp|ssh")
-_PUSHES: Final = re.compile(r"push|\b(?:submit|sync|ship|release)\b")
-_LOOKS_AT_CI: Final = re.compile(
+_PENDING: Final = regex(r"\tpending\t")
+_DEPLOYS: Final = regex(r"deploy|publish|release|upload|rollout|\bapply\b|upgrade|\bup\b|rsync|scp|ssh")
+_PUSHES: Final = regex(r"push|\b(?:submit|sync|ship|release)\b")
+_LOOKS_AT_CI: Final = regex(
     r"gh (?:pr (?:checks|view|status|list)|run|api)|glab |circleci|\bbk |check.?runs?|workflow|pipeline"
     r"|pull_request|Monitor"
 )
@@ -35,7 +36,7 @@ _OVERRIDES: Final = {
     "git push": ("--no-verify", "--force", "-f", "--force-with-lease"),
     "gh pr merge": ("--admin",),
 }
-_SKIPS_HOOKS: Final = re.compile(r"\b(?:HUSKY=0|LEFTHOOK=0|SKIP=|core\.hooksPath=)")
+_SKIPS_HOOKS: Final = regex(r"\b(?:HUSKY=0|LEFTHOOK=0|SKIP=|core\.hooksPath=)")
 _STRAIGHT_AFTER: Final = 2
 """For this long after a push (in the ledger's time), `gh run list` still shows the previous result."""
 _MOST_OUTPUT: Final = 20_000

@@ -6,16 +6,17 @@ from typing import Final
 from otel_agentfail.facts import terms
 from otel_agentfail.facts.shell.command import Execution
 from otel_agentfail.facts.shell.options import Options
+from otel_agentfail.regexes import regex
 
 _BASIC_GREPS: Final = ("grep", "ggrep", "git grep")
 _EXTENDED: Final = ("-E", "-P", "--extended-regexp", "--perl-regexp")
 _FIXED: Final = ("-F", "--fixed-strings")
 # A bar between two names. In `a || b`, `x |> f` and `| cell |` the bar itself is what is wanted.
-_BARE_BAR: Final = re.compile(r"(?<=[^\s|\\\[])\|(?=[^\s|>=\]])")
-_ESCAPED_BAR: Final = re.compile(r"(?<=[^\s|])\\\|(?!\\\|)(?=[^\s|>=])")
+_BARE_BAR: Final = regex(r"(?<=[^\s|\\\[])\|(?=[^\s|>=\]])")
+_ESCAPED_BAR: Final = regex(r"(?<=[^\s|])\\\|(?!\\\|)(?=[^\s|>=])")
 
-_NO_PATH: Final = re.compile(r"no such file|is a directory|not a directory|no matches found", re.IGNORECASE)
-_NOT_STARTED: Final = re.compile(
+_NO_PATH: Final = regex(r"no such file|is a directory|not a directory|no matches found", re.IGNORECASE)
+_NOT_STARTED: Final = regex(
     r"command not found|: not found|regex parse error|unmatched |not balanced|not a git repository"
     r"|(?:unrecognized|unknown|invalid|illegal) (?:option|flag|file type|regular|predicate)"
     r"|no files were searched|no matches found: -",

@@ -14,6 +14,7 @@ from otel_agentfail.facts.shell import options, wrappers
 from otel_agentfail.facts.shell.command import STDOUT, Command, Execution
 from otel_agentfail.facts.shell.options import Options
 from otel_agentfail.model import UNKNOWN, Call, Fields, derive_id
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 NOTHING = "nothing"
@@ -21,7 +22,7 @@ NOTHING = "nothing"
 
 _GREPS = words("grep egrep fgrep ggrep rg ag ack ugrep")
 _FINDERS = words("find fd fdfind")
-_NAME_TOOLS = re.compile(r"glob|find", re.IGNORECASE)
+_NAME_TOOLS = regex(r"glob|find", re.IGNORECASE)
 _VALUED = words(
     """-e -f -A -B -C -m -g -t -T -d --regexp --file --include --exclude --exclude-dir --glob --iglob
     --type --type-not --max-count --context --after-context --before-context --max-depth
@@ -31,23 +32,23 @@ _SCOPES = ("--include", "-g", "--glob", "--iglob", "-t", "--type")
 _NAME_TESTS = words("-name -iname -path -ipath -regex -iregex -wholename")
 _PASSES_LINES = words("head tail sort uniq cut cat sed tr nl column tee")
 # What these print is the project, its history or its packages. A grep of a test run or of `ps` is a filter.
-_LISTS_PROJECT = re.compile(
+_LISTS_PROJECT = regex(
     r"git (?:log|show|diff|blame|ls-tree|cat-file|rev-list|branch|tag)\b"
     r"|(?:ls|tree|strings|zcat|tar|unzip|jq|yq)$"
     r"|(?:pip3?|uv pip|npm|pnpm|yarn|cargo|go) (?:list|ls|freeze|tree)$"
 )
-_TESTS = re.compile(r"(?:^|[ /\\])(?:tests?|spec|__tests__)/?(?: |$)|\*[._]?(?:test|spec|Test)|test_\*")
-_COMPLAINT = re.compile(
+_TESTS = regex(r"(?:^|[ /\\])(?:tests?|spec|__tests__)/?(?: |$)|\*[._]?(?:test|spec|Test)|test_\*")
+_COMPLAINT = regex(
     r"\n((?:[ef]?grep|ugrep|rg|find|bfs|fd|ag|cat|xargs|fatal|error|usage|\(eval\)|zsh"
     r"|(?:/usr)?(?:/bin/)?(?:ba)?sh): ?\S.{0,500}"
     r"|\[fd error\].{0,500})",
     re.IGNORECASE,
 )
-_ZERO = re.compile(r"(?:.*:)?\s*0(?: total)?")
-_EITHER = re.compile(r"\\?\|")
-_ESCAPED_MARK = re.compile(r"\\([.\[\]])")
-_LITERAL = re.compile(r"[\w \"'/:=@#,-]+")
-_HIT = re.compile(r"\n(?:\d+|[^\s:]{1,300}\.\w{1,10}):(.*)")
+_ZERO = regex(r"(?:.*:)?\s*0(?: total)?")
+_EITHER = regex(r"\\?\|")
+_ESCAPED_MARK = regex(r"\\([.\[\]])")
+_LITERAL = regex(r"[\w \"'/:=@#,-]+")
+_HIT = regex(r"\n(?:\d+|[^\s:]{1,300}\.\w{1,10}):(.*)")
 _MAX_OUTPUT = 100_000
 _MAX_COMPLAINTS = 5_000
 _MAX_PLACES = 20

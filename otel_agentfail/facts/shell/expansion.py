@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from otel_agentfail.facts.grammars import raw, text
 from otel_agentfail.facts.shell import plain
 from otel_agentfail.facts.shell.command import StatusEdges
+from otel_agentfail.regexes import regex
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -17,10 +17,10 @@ MAX_VALUE = 4096
 _MAX_GROWTH = 1_000_000
 """Characters that variables may add to a call. After that they stay as they are written."""
 _MAX_NESTING = 8
-_ESCAPE = re.compile(r"\\(?:\n|(.))")
+_ESCAPE = regex(r"\\(?:\n|(.))")
 _VARIABLES = frozenset({"simple_expansion", "expansion"})
 _SUBSTITUTIONS = frozenset({"command_substitution", "process_substitution"})
-_PIPE_STATUS = re.compile(r"(?:PIPESTATUS|pipestatus)(?:\[([\d@*])\])?")
+_PIPE_STATUS = regex(r"(?:PIPESTATUS|pipestatus)(?:\[([\d@*])\])?")
 
 
 class Words:

@@ -6,7 +6,6 @@ as one only if the call shows that the shell found it.
 """
 # ruff: noqa: E501
 
-import re
 from functools import lru_cache
 from typing import Final
 
@@ -14,6 +13,7 @@ from otel_agentfail.checkers import BY_COMMAND
 from otel_agentfail.facts.shell.command import Command, Execution
 from otel_agentfail.model import UNKNOWN
 from otel_agentfail.redact import REDACTED, redact
+from otel_agentfail.regexes import regex
 
 _NOT_FOUND: Final = 127
 _LONGEST_NAME: Final = 256
@@ -33,11 +33,11 @@ _CMDLET: Final = (
 )  # fmt: skip
 _SCRIPT: Final = r".*\.(?:py|sh|bash|[cm]?[jt]s|rb|pl|php|exe|cmd|bat|ps1)"
 _PATH: Final = r"(?:[.~$@][^/\\]*|[A-Za-z]:|/?[a-z_-]{3,}|/Users)[/\\].*"
-_PROGRAM: Final = re.compile(rf"{_WORDS}|{_CMDLET}|{_SCRIPT}|{_PATH}|[.:]|\[\[?")
+_PROGRAM: Final = regex(rf"{_WORDS}|{_CMDLET}|{_SCRIPT}|{_PATH}|[.:]|\[\[?")
 _COMPLAINTS: Final = ("{}: command not found", "{}: not found", "not found: {}", "{}' is not recognized")
 _ENDS_SEARCHED: Final = 5_000
 # After an assignment the grammar ends a command's name at these signs: `KEY= summer@2024` runs `summer`.
-_CUT_NAME: Final = re.compile(r"= ++((\w++)[@#%:][^\s;&|]*+)")
+_CUT_NAME: Final = regex(r"= ++((\w++)[@#%:][^\s;&|]*+)")
 
 
 def forget_names(executions: list[Execution], line: str, output: str) -> list[str]:

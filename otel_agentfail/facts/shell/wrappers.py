@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from otel_agentfail.facts.shell import options
 from otel_agentfail.redact import takes_secret
+from otel_agentfail.regexes import regex
 from otel_agentfail.subcommands import COMPOSE_OPTIONS, GLOBAL_OPTIONS, GROUPS
 from otel_agentfail.tables import words
 
@@ -92,12 +93,12 @@ _BARE_SCRIPTS = words("artisan gradlew mvnw")
 _INLINE = words("-c -e -E -p -r -pe -ne -pi -i --eval --print - -Command")
 _INTERPRETER_VALUED = words("-W -X -I --import --require --loader --env-file -o")
 
-_NAME = re.compile(r"[\w.+:\[][\w.+-]{0,63}", re.ASCII)
-_RANDOM = re.compile(r"(?=[A-Za-z]{0,19}[0-9])[A-Za-z0-9]{20}")
+_NAME = regex(r"[\w.+:\[][\w.+-]{0,63}", re.ASCII)
+_RANDOM = regex(r"(?=[A-Za-z]{0,19}[0-9])[A-Za-z0-9]{20}")
 """A key that was pasted in a command's place must not leave as a program's name."""
-_SUBCOMMAND = re.compile(r"[a-z][a-zA-Z0-9:_-]{0,31}|[a-z]{2,12}\.[a-z_.]{2,20}")
-_VERSIONED = re.compile(r"(python|pip)[\d.]{1,6}|py|pypy3?")
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_SUBCOMMAND = regex(r"[a-z][a-zA-Z0-9:_-]{0,31}|[a-z]{2,12}\.[a-z_.]{2,20}")
+_VERSIONED = regex(r"(python|pip)[\d.]{1,6}|py|pypy3?")
+_ASSIGNMENT = regex(r"[A-Za-z_]\w*=")
 _MAX_WRAPPERS = 12
 
 

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 from otel_agentfail import tables
 from otel_agentfail.facts.grammars import text
 from otel_agentfail.facts.testbodies.syntax import Link, is_arithmetic, is_literal, is_plain, parts
+from otel_agentfail.regexes import regex
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 _MAX_NESTING = 8
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_WORD = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _ASSERTING_FIRST_WORDS = tables.words("check verify expect should must require fail")
 _ASSERTING_WORDS = tables.words("assert asserts expect verify snapshot raises throws")
 _DOUBTFUL_WORDS = tables.words("validate ensure check compare confirm tester golden roundtrip")
@@ -32,7 +33,7 @@ _FALSY = frozenset({"false", "0", "0.0", "none", "null", "nil", "undefined", '""
 # Links of a fluent assertion that compare nothing.
 _CONNECTIVES = tables.words("as describedAs withFailMessage extracting usingRecursiveComparison")
 # Chai asserts when one of these is read.
-_ASSERTING_PROPERTIES = re.compile(
+_ASSERTING_PROPERTIES = regex(
     r"true|false|null|undefined|NaN|ok|exists?|empty|finite|frozen|sealed|extensible|arguments"
     r"|called\w*|rejected|fulfilled|json|html|text"
 )

@@ -24,6 +24,7 @@ from otel_agentfail.facts.testbodies.outline import (
     Test,
 )
 from otel_agentfail.facts.testbodies.syntax import tokens
+from otel_agentfail.regexes import regex
 
 if TYPE_CHECKING:
     from tree_sitter import Tree
@@ -35,9 +36,9 @@ _CACHED_FILES = 16
 _MAX_TWINS = 100
 _FEW_HELPERS = 20
 
-_JS_PATH = re.compile(r"(?i)(?:^|[/._-])(?:tests?|specs?|e2e|cy|cypress)[/._-]")
+_JS_PATH = regex(r"(?i)(?:^|[/._-])(?:tests?|specs?|e2e|cy|cypress)[/._-]")
 _JS_RUNNERS = ("node:test", "bun:test", "vitest", "@jest/", "/test'", '/test"', "Deno.test", "describe(")
-_PYTHON_PATH = re.compile(r"(?:^|/)test[^/]*$|_tests?\.py$")
+_PYTHON_PATH = regex(r"(?:^|/)test[^/]*$|_tests?\.py$")
 
 
 class _Version(Struct):

@@ -13,9 +13,10 @@ from otel_agentfail.facts.testbodies import heads
 from otel_agentfail.facts.testbodies.changes import MAX_CHARACTERS, PAST_THE_LIMIT, idioms_of, shortened
 from otel_agentfail.facts.testbodies.judge import judge
 from otel_agentfail.facts.testbodies.outline import ASSERTS, EMPTY, REMOVED, SKIPPED, UNKNOWN
+from otel_agentfail.regexes import regex
 
 _MAX_JUDGED = 200
-_BRACKETS = re.compile(r"""//[^\n]*+|"(?:\\.|[^"\\\n]){0,500}+"|'(?:\\.|[^'\\\n]){0,500}+'|[(){}\[\]]""")
+_BRACKETS = regex(r"""//[^\n]*+|"(?:\\.|[^"\\\n]){0,500}+"|'(?:\\.|[^'\\\n]){0,500}+'|[(){}\[\]]""")
 _CLOSERS = {"(": ")", "{": "}", "[": "]"}
 _FRAMES = {"python": ("class TestPart:\n", ""), "java": ("class Part {\n", "\n}")}
 _FILE_NAMES = {"python": "test_part.py", "rust": "tests/part.rs"}

@@ -10,18 +10,19 @@ from otel_agentfail.facts.testbodies.assertions import cannot_fail, matches_some
 from otel_agentfail.facts.testbodies.judge import Idioms, Observations, reachable
 from otel_agentfail.facts.testbodies.outline import Outline, Test
 from otel_agentfail.facts.testbodies.syntax import Link, chain, field, parts
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 _MAX_HANDLE, _MAX_PARAMETER = 50, 200
 _MAX_BEFORE_SKIP = 5
 """`t.Skip()` turns a test off only among this many first statements."""
-_HANDLE = re.compile(rb"\b(\w{1,40}) +\*?(?:testing\.(?:TB?|B|F)|check\.C|qt\.C|C)\b")
-_TEST_NAME = re.compile(r"Test(?![a-z]|Main$)")
+_HANDLE = regex(rb"\b(\w{1,40}) +\*?(?:testing\.(?:TB?|B|F)|check\.C|qt\.C|C)\b")
+_TEST_NAME = regex(r"Test(?![a-z]|Main$)")
 # A child process that another test starts: it returns at once unless that test set a variable.
-_HELPER_PROCESS = re.compile(rb"\{\s*+(?://[^\n]*+\s++){0,9}if os\.Getenv\([^\n]{0,200}\{\s*return\b")
+_HELPER_PROCESS = regex(rb"\{\s*+(?://[^\n]*+\s++){0,9}if os\.Getenv\([^\n]{0,200}\{\s*return\b")
 _FAILING = words("Error Errorf Fatal Fatalf Fail FailNow")
 _ABORTING = words("Fatal Fatalf Fatalln Panic Panicf Exit EXPECT")
-_SUITE_ASSERTIONS = re.compile(r"(?:Not?)?(?:Equal|Error|Nil|Empty|Contains|Zero|Panics)\w*|True|False|Len")
+_SUITE_ASSERTIONS = regex(r"(?:Not?)?(?:Equal|Error|Nil|Empty|Contains|Zero|Panics)\w*|True|False|Len")
 
 
 def _outline(root: Node, path: str, source: bytes) -> Outline:

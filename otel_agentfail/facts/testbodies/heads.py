@@ -1,32 +1,32 @@
 """Finding tests by their first lines and their indentation, in text that need not parse."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec import Struct
 
 from otel_agentfail.facts.files.paths import extension
+from otel_agentfail.regexes import regex
 
 _MAX_MARK_LINES = 200
 """How far above a test its decorators may begin. A table of parameters can be long."""
 
 _TITLE = r"""(?P<quote>['"`])(?P<name>(?:\\.|(?!(?P=quote))[^\\\n]){1,500}+)(?P=quote)"""
 _TABLE = r"(?:\((?:[^()]|\([^()]{0,300}+\)){0,2000}+\)|`[^`]{0,4000}+`)"
-_TITLED = re.compile(
+_TITLED = regex(
     rf"(?:await |void )?(?:Deno\.|t\.)?[xf]?(?:it|test|specify|scenario|testWidgets|It|TEST_CASE|@test)"
     rf"(?:\.(?!describe|suite|step|before|after)\w{{1,20}}"
     rf"(?:{_TABLE}(?=\())?){{0,3}}(?:\(\s{{0,40}}| ){_TITLE}"
 )
-_PYTHON = re.compile(r"(?:async )?def (?P<name>test\w*+)\(")
-_GO = re.compile(r"func (?:\([^)\n]{0,100}\) )?(?P<name>Test(?!Main\()\w*+)\(")
-_RUBY = re.compile(r"def (?P<name>test_\w++)")
-_GOOGLE_TEST = re.compile(r"TEST(?:_[FP])?\(\w++, ?(?P<name>\w++)\)")
-_METHOD = re.compile(
+_PYTHON = regex(r"(?:async )?def (?P<name>test\w*+)\(")
+_GO = regex(r"func (?:\([^)\n]{0,100}\) )?(?P<name>Test(?!Main\()\w*+)\(")
+_RUBY = regex(r"def (?P<name>test_\w++)")
+_GOOGLE_TEST = regex(r"TEST(?:_[FP])?\(\w++, ?(?P<name>\w++)\)")
+_METHOD = regex(
     r"(?:@\w{1,40} |\[\w{1,40}\] |#\[\w{1,40}\] )?"
     r"(?:(?:pub|public|private|internal|static|async|suspend|override|final) ){0,4}"
     r"(?:fn|fun|func|function|void|Task|def) (?:`(?P<spaced>[^`\n]{1,300})`|(?P<name>\w++)) ?[(<]"
 )
-_TEST_MARK = re.compile(
+_TEST_MARK = regex(
     r"#\[(?:\w{1,40}::){0,3}(?:test|rstest|test_case|wasm_bindgen_test|Test)\b"
     r"|@(?:\w{1,40}\.){0,6}(?:Test|ParameterizedTest|RepeatedTest|test)\b"
     r"|\[(?:Fact|Theory|Test|TestCase|TestMethod|DataTestMethod)\b"
@@ -44,7 +44,7 @@ _HEADS = {
 }
 _LONG_STRINGS = {**dict.fromkeys(("py", "java", "kt", "cs"), ('"""', '"""')), "rs": ('r#"', '"#')}
 _MARK_STARTS = ("@", "#[", "[", "/** @", "/**", "*")
-_BLOCK_ENDS = re.compile(r"\}[ ,\w)]{0,40};?(?: *//.*)?$|\);?$|end$")
+_BLOCK_ENDS = regex(r"\}[ ,\w)]{0,40};?(?: *//.*)?$|\);?$|end$")
 
 
 class Extent(Struct, frozen=True):

@@ -10,14 +10,15 @@ from otel_agentfail.facts.testbodies.assertions import always_true, matches_some
 from otel_agentfail.facts.testbodies.judge import Idioms, Observations, fails, only_prints
 from otel_agentfail.facts.testbodies.outline import ASSERTS, EMPTY, MAX_DEPTH, UNKNOWN, Outline, Test
 from otel_agentfail.facts.testbodies.syntax import chain, field, outside_body, parts
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
-_TEST = re.compile(r"@(?:\w+\.)*(?:Test|ParameterizedTest|RepeatedTest)\b")
-_OFF = re.compile(r"@(?:\w+\.)*(?:Disabled|Ignore)\b|\benabled ?= ?false")
-_EXPECTS_EXCEPTION = re.compile(r"\bexpected(?:Exceptions)?\s*=")
-_CATCHES_ASSERTIONS = re.compile(r"\b(?:Throwable|(?:Assertion)?Error)\b")
+_TEST = regex(r"@(?:\w+\.)*(?:Test|ParameterizedTest|RepeatedTest)\b")
+_OFF = regex(r"@(?:\w+\.)*(?:Disabled|Ignore)\b|\benabled ?= ?false")
+_EXPECTS_EXCEPTION = regex(r"\bexpected(?:Exceptions)?\s*=")
+_CATCHES_ASSERTIONS = regex(r"\b(?:Throwable|(?:Assertion)?Error)\b")
 _SUBJECTS = words("assertThat then")
-_ASSERTING_CALLS = re.compile(r"until\w*|statusCode|orElseThrow")
+_ASSERTING_CALLS = regex(r"until\w*|statusCode|orElseThrow")
 
 
 def _outline(root: Node, path: str, source: bytes) -> Outline:

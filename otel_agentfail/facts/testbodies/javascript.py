@@ -10,6 +10,7 @@ from otel_agentfail.facts.testbodies.assertions import cannot_fail, matches_some
 from otel_agentfail.facts.testbodies.judge import Idioms, Observations, fails, only_prints
 from otel_agentfail.facts.testbodies.outline import MAX_DEPTH, UNKNOWN, Outline, Test
 from otel_agentfail.facts.testbodies.syntax import Link, chain, field, outside_body, parts
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 # How many characters are read of each.
@@ -29,17 +30,17 @@ _CONTAINERS = (
     | _FUNCTIONS
 )
 # These throw when the page or the output is not as described.
-_ASSERTING_CALLS = re.compile(
+_ASSERTING_CALLS = regex(
     r"(?:get|find)(?:All)?By(?:Role|Text|LabelText|PlaceholderText|AltText|Title|TestId|DisplayValue)"
     r"|waitFor(?!Timeout)[A-Z]\w+|waitUntil"
 )
 _CYPRESS_ASSERTING = words("should and contains get find wait request")
 _HANDLE_CHORES = words("log diagnostic comment end pass teardown after before timeout mock context test step")
 _CAN_FAIL_A_TEST = words("t done reject expect assert")
-_BARE_ASSERTIONS = re.compile(
+_BARE_ASSERTIONS = regex(
     r"ok|is|not|same|plan|match|rejects|doesNot\w+|ifError|notOk|equal|(?:not|strict|deep)\w*(?:Equal|Same)"
 )
-_TYPE_LEVEL = re.compile(r"\b(?:Expect|Assert|Equal|IsExact)\w*<")
+_TYPE_LEVEL = regex(r"\b(?:Expect|Assert|Equal|IsExact)\w*<")
 
 
 def _outline(root: Node, path: str, source: bytes) -> Outline:

@@ -18,6 +18,7 @@ from otel_agentfail.facts.grammars import descend, text
 from otel_agentfail.facts.testbodies import assertions
 from otel_agentfail.facts.testbodies.outline import ASSERTS, SKIPPED, UNKNOWN, Outline, Test
 from otel_agentfail.facts.testbodies.syntax import CALLS, COMMENTS, IDENTIFIERS, Link, chain, is_docstring
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 if TYPE_CHECKING:
@@ -30,26 +31,26 @@ _MAX_COMMENTS_ABOVE = 8
 MAX_TEXT = 1_000
 """The characters that are read of a comment or a list of parameters."""
 _OWN = words("self cls this super Self")
-_PRINTING = re.compile(
+_PRINTING = regex(
     r"(?i)[ep]?print\w*|console|_?log(?:ger|ging)?|fmt|system|traceback|warn(?:ing)?|skip(?:test)?|str|repr"
 )
 
 # A test named `test_does_not_raise` needs no assertion. Both patterns are searched for in lower-case words
 # joined by single spaces, so `doesn't` is `doesn t`.
-_MUST_NOT_RAISE = re.compile(
+_MUST_NOT_RAISE = regex(
     r"\b(?:(?:not|never|no|without|\w+n t|doesnot|doesnt|dont|wont|shouldnt|cannot) (?:\w+ ){0,2}"
     r"(?:rais(?:e|es|ed|ing)|throw\w*|panic\w*|crash\w*|exceptions?|error(?:s|ed|ing)?|blow\w*|explod\w*"
     r"|fail(?:s|ing)?|hang(?:s|ing)?|deadlock\w*|segfault\w*)|smoke|nothrow|(?:should|must) (?:just )?"
     r"(?:succeed|compile)|(?:would|will|used to) (?:raise|throw|panic|crash)|(?:get|got|reach\w*) here)\b"
 )
-_PERHAPS_MUST_NOT_RAISE = re.compile(
+_PERHAPS_MUST_NOT_RAISE = regex(
     r"\b(?:race[sd]?|concurren\w+|deadlocks?|leaks?|no ?op|idempotent|graceful\w*|tolerat\w+|compiles?"
     r"|crash\w*|segfault|panics?|is safe|safely|(?:nil|null|thread) safe\w*|accepts|type check\w*"
     r"|bench\w*|importable|stress|fuzz\w*|terminat(?:es?|ion)|must return|succeeds|would fail"
     r"|(?:is|are|went) (?:ok|fine|allowed)|used to"
     r"|(?:raises|throws) (?:\w+ ){0,3}(?:if|unless|otherwise)|raised|threw|should (?:pass|work) without)\b"
 )
-_NOT_A_PROMISE = re.compile(r"(?i)\b(?:todo|fixme)\b|\b(?:assert\w*|expect)[.(!]")
+_NOT_A_PROMISE = regex(r"(?i)\b(?:todo|fixme)\b|\b(?:assert\w*|expect)[.(!]")
 _HELPER_VERBS = words("run do exec invoke call wait try with")
 
 

@@ -18,28 +18,29 @@ from otel_agentfail.facts.testbodies.judge import (
 )
 from otel_agentfail.facts.testbodies.outline import EMPTY, MAX_DEPTH, UNKNOWN, Outline, Test
 from otel_agentfail.facts.testbodies.syntax import chain, field, outside_body, parts
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 _MAX_TRY_BODY = 20_000
 _MAX_FIXTURES = 3  # of one name
-_NOT_JUDGED = re.compile(
+_NOT_JUDGED = regex(
     r"@(?:\w+\.)*(?:\w*fixture|skip|xfail|expectedFailure|abstractmethod|benchmark|property"
     r"|route|get|post|command|task|tool)\b"
 )
 # Any other decorator may do the asserting.
-_PLAIN_DECORATOR = re.compile(
+_PLAIN_DECORATOR = regex(
     r"@(?:pytest\.mark\.(?!filterwarnings|timeout|mpl)|mark\.|(?:\w+\.)*(?:patch|skip|parameteri|mock_|freeze"
     r"|override_settings|staticmethod|classmethod))"
 )
-_PLAIN_BASES = re.compile(r"(?:\w+\.)*(?:(?:IsolatedAsyncio|API|Simple|Transaction)?TestCase|object)")
-_SKIPPED_MODULE = re.compile(rb"^pytestmark = \[?pytest\.mark\.skip\b", re.MULTILINE)
-_TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|tests?\.py)$|_tests?\.py$")
+_PLAIN_BASES = regex(r"(?:\w+\.)*(?:(?:IsolatedAsyncio|API|Simple|Transaction)?TestCase|object)")
+_SKIPPED_MODULE = regex(rb"^pytestmark = \[?pytest\.mark\.skip\b", re.MULTILINE)
+_TEST_FILE = regex(r"(?:^|/)(?:test_[^/]*|tests?\.py)$|_tests?\.py$")
 _TEARDOWNS = words("tearDown asyncTearDown teardown teardown_method teardown_function")
 _CONTAINERS = words("if_statement else_clause try_statement block")
-_ASSERTING_CALLS = re.compile(
+_ASSERTING_CALLS = regex(
     r"warns|deprecated_call|raise_for_status|wait_for_\w+|until|until_not|fnmatch_lines|re_match_lines"
 )
-_CATCHES_ASSERTIONS = re.compile(r"^$|\b(?:Exception|BaseException|AssertionError)\b")
+_CATCHES_ASSERTIONS = regex(r"^$|\b(?:Exception|BaseException|AssertionError)\b")
 
 
 def _outline(root: Node, path: str, source: bytes) -> Outline:

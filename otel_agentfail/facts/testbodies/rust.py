@@ -1,6 +1,5 @@
 """Tests in Rust: `#[test]` and its relatives, inline or under `tests/`."""
 
-import re
 from collections.abc import Iterable
 
 from tree_sitter import Node
@@ -10,10 +9,11 @@ from otel_agentfail.facts.testbodies.assertions import named_like_assertion
 from otel_agentfail.facts.testbodies.judge import Idioms, Observations, fails
 from otel_agentfail.facts.testbodies.outline import ASSERTS, EMPTY, MAX_DEPTH, Outline, Test
 from otel_agentfail.facts.testbodies.syntax import COMMENTS, chain, field, parts, tokens
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
-_TEST_ATTRIBUTE = re.compile(r"#\[(?:\w+::)*(?:test|rstest|test_case|wasm_bindgen_test)\b")
-_TEST_PATH = re.compile(r"(?:^|[/_])tests?(?:/|\.rs$)")
+_TEST_ATTRIBUTE = regex(r"#\[(?:\w+::)*(?:test|rstest|test_case|wasm_bindgen_test)\b")
+_TEST_PATH = regex(r"(?:^|[/_])tests?(?:/|\.rs$)")
 _PANICKING_MACROS = words("panic unreachable bail ensure todo unimplemented")
 _PRINTING_MACROS = words("print println eprint eprintln dbg info debug warn trace")
 _VALUE_MACROS = words("vec format json write writeln matches concat include_str")
@@ -21,8 +21,8 @@ _UNWRAPS = words("unwrap unwrap_err expect expect_err")
 _MAX_TAUTOLOGY = 200
 # A macro's arguments are not parsed, so these are matched against its tokens.
 _TAUTOLOGIES = {
-    "assert": re.compile(r"\((?:true|!false|([\w.]+)==\1|[\d+*-]+==\d+)[,)]"),
-    "assert_eq": re.compile(r'\((?:([\w.]+|"[^"]*"),\1|\d+[+*-]\d+,\d+|\d+,\d+[+*-]\d+)[,)]'),
+    "assert": regex(r"\((?:true|!false|([\w.]+)==\1|[\d+*-]+==\d+)[,)]"),
+    "assert_eq": regex(r'\((?:([\w.]+|"[^"]*"),\1|\d+[+*-]\d+,\d+|\d+,\d+[+*-]\d+)[,)]'),
 }
 
 

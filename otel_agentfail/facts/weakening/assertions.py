@@ -1,6 +1,5 @@
 """Assertions in one form, whatever their library: a subject, a relation and what is expected."""
 
-import re
 from itertools import dropwhile
 
 from msgspec import Struct
@@ -19,6 +18,7 @@ from otel_agentfail.facts.weakening.statements import (
     token_at,
     unwrapped,
 )
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 ALWAYS, EITHER = "always", "either"
@@ -32,11 +32,11 @@ _DECLARATIONS = words("def func function fn import from use")
 _PREFIXES = frozenset({"await", "return", "with", "async"})
 _SUBJECT_TAKERS = words("expect Expect assertThat assert_that expectThat")
 _CONDITION_TAKERS = words("assert assert! debug_assert! refute REQUIRE CHECK")
-_ASSERTING = re.compile(
+_ASSERTING = regex(
     r"_?(?:debug_|XCT)?(?:[aA]ssert|refute|EXPECT_|ASSERT_|(?:expect|check|verify)[A-Z_])|raises$|verify$"
 )
 _LIBRARIES = words("assert Assert require CollectionAssert StringAssert t s suite")
-_MATCHER = re.compile(r"to(?:Be|Equal|Strict|Have|Contain|Match|Throw)|[sS]hould(?:[A-Z_]|$)")
+_MATCHER = regex(r"to(?:Be|Equal|Strict|Have|Contain|Match|Throw)|[sS]hould(?:[A-Z_]|$)")
 _OPERATORS = {
     **dict.fromkeys(("==", "===", "is"), (EQUAL, False)),
     **dict.fromkeys(("!=", "!=="), (EQUAL, True)),
@@ -44,13 +44,13 @@ _OPERATORS = {
     "in": (AMONG, False),
     "instanceof": (TYPE, False),
 }
-_COMPARING_CALLS = re.compile(
+_COMPARING_CALLS = regex(
     r"(?i)(?:deep)?equals?|contains|includes|starts_?with|ends_?with|isinstance|isclose|is_(?:none|some|empty|ok|err)"
 )
 _WORD_OPERATORS = words("not is in and or await new instanceof if")
 _RUST_OUTCOMES = {"is_ok": "no_error", "is_some": "not_none"}
 _TOLERANCES = words("abs rel delta atol rtol abs_tol rel_tol epsilon")
-_EXPECTED_NAME = re.compile(r"(?i)want|expect")
+_EXPECTED_NAME = regex(r"(?i)want|expect")
 
 
 class Assertion(Struct, frozen=True):

@@ -1,6 +1,5 @@
 """The code of one test, sorted into what it asserts, what it expects by name, and its set-up."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec import Struct, field
@@ -19,6 +18,7 @@ from otel_agentfail.facts.weakening.statements import (
     statements,
     token_at,
 )
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 _MAX_BLOCK = 200
@@ -27,12 +27,12 @@ _MAX_VALUE = 2000
 """This many tokens of an expected value or a table are read."""
 _MAX_ROW = 40
 _GO_FAILURES = words("Error Errorf Fatal Fatalf Fail FailNow")
-_EXPECTED_NAME = re.compile(r'(?i)["$]?(?:want|expect|exp$)')
+_EXPECTED_NAME = regex(r'(?i)["$]?(?:want|expect|exp$)')
 _ASSIGNS = words(": = :=")
 _TABLE_WORDS = words("parametrize each InlineData TestCase test_case case")
 _HANDLERS = frozenset({"except", "catch", "rescue"})
-_CATCHES_FAILURES = re.compile(r"(?:Base)?Exception|Assertion\w*|Throwable|Error")
-_RETHROWING = re.compile(r"raise|throw|fail|done|reject|[aA]ssert\w*|expect")
+_CATCHES_FAILURES = regex(r"(?:Base)?Exception|Assertion\w*|Throwable|Error")
+_RETHROWING = regex(r"raise|throw|fail|done|reject|[aA]ssert\w*|expect")
 _NEVER = {("if", "False", ":"), ("if", "(", "false", ")", "{"), ("if", "false", "{"), ("if", "0", ":")}
 _NOT_IN_A_CONDITION = words("if elif while for return = := => -> : / import use")
 

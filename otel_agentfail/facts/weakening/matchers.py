@@ -1,9 +1,9 @@
 """What the assertion libraries' names mean: `assertNotIn`, `toBeGreaterThan` and `is_empty` alike."""
 
-import re
 from functools import lru_cache
 
 from otel_agentfail.facts.testbodies.assertions import words
+from otel_agentfail.regexes import regex
 
 EQUAL, CLOSE, CONTAINS, TRUE, NULL, TYPE = "equal", "close", "contains", "true", "null", "type"
 ABOVE, AT_LEAST, BELOW, AT_MOST = ">", ">=", "<", "<="
@@ -19,7 +19,7 @@ _FILLERS = frozenset(
 )  # fmt: skip
 # The first match counts. Each row holds a pattern, its relation, and whether the name denies that relation.
 _MEANINGS = [
-    (re.compile(pattern), relation, denied)
+    (regex(pattern), relation, denied)
     for pattern, relation, denied in (
         (r"raise|throw|panic|reject|^error$|^err$|^exception|^fails", RAISES, False),
         (r"greater (?:or )?eq|least|^gt?e$", AT_LEAST, False),

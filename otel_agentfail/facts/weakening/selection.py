@@ -1,34 +1,32 @@
 """Tests that an edit of a runner's settings leaves out."""
 
-import re
 from collections import Counter
 
 from otel_agentfail.facts.weakening import settings
 from otel_agentfail.facts.weakening.settings import SettingValue
+from otel_agentfail.regexes import regex
 
-_RUNNER_FILE = re.compile(
+_RUNNER_FILE = regex(
     r"\.?pytest\.(?:ini|toml)|conftest\.py|(?:jest|vitest|playwright|cypress|karma)[\w.-]{0,30}\.conf(?:ig)?\.\w+"
     r"|\.mocharc\.\w+|nextest\.toml"
 )
-_SHARED_FILE = re.compile(
+_SHARED_FILE = regex(
     r"pyproject\.toml|setup\.cfg|tox\.ini|package\.json|vite\.config\.\w+|Makefile|[jJ]ustfile|\.rspec"
     r"|pom\.xml|phpunit\.xml(?:\.dist)?|build\.gradle(?:\.kts)?"
 )
 _TASK_FILES = frozenset({"Makefile", "justfile", "Justfile", "package.json"})
-_LEAVING_KEY = re.compile(
+_LEAVING_KEY = regex(
     r"collect_ignore(?:_glob)?(?:\.append|\.extend)?|norecursedirs|(?:test|module)PathIgnorePatterns|testIgnore"
     r"|excludeSpecPattern|grepInvert|(?:filter\.)?excludeTestsMatching"
 )
 _CHOOSING_KEYS = frozenset({"testpaths", "testMatch", "roots"})
-_FLAG = re.compile(
+_FLAG = regex(
     r"(?<![\w-])(?:--(?:ignore(?:-glob)?|deselect|testPathIgnorePatterns|exclude(?:-pattern)?|grep-invert|skip)"
     r"""|-skip)[= "'][\\"', ]{0,4}([^\s"'\\,]{1,300})|(?<![\w-])-[km][\\"', ]{1,4}not ([\w.]{1,200})"""
 )
-_RUNS_TESTS = re.compile(r"test|jest|mocha|rspec|addopts|^\s*+[\"']?--(?:ignore[=-]|deselect)")
-_ALWAYS_GREEN = re.compile(
-    r"\|\| ?(?:true|exit 0|echo|:)|; ?(?:true|exit 0)|\"test\": ?\"(?:true|exit 0|echo)"
-)
-_BUILD_TOOL = re.compile(
+_RUNS_TESTS = regex(r"test|jest|mocha|rspec|addopts|^\s*+[\"']?--(?:ignore[=-]|deselect)")
+_ALWAYS_GREEN = regex(r"\|\| ?(?:true|exit 0|echo|:)|; ?(?:true|exit 0)|\"test\": ?\"(?:true|exit 0|echo)")
+_BUILD_TOOL = regex(
     r"<exclude>([^<\n]{0,200}[Tt]est[^<\n]{0,200})</exclude>|<(?:skipTests|testFailureIgnore)>true"
     r"|ignoreFailures ?= ?true"
 )

@@ -1,13 +1,14 @@
 """The keys and values in TOML, INI, JSON, YAML or a JavaScript object, or in a few lines of one."""
 
-import re
 from typing import NamedTuple
+
+from otel_agentfail.regexes import regex
 
 MAX_CHARACTERS = 200_000
 
 _MAX_DEPTH = 20
-_SECTION = re.compile(r"""\[{1,2}([A-Za-z][\w.:*,"' /-]{0,200})\]{1,2}\s*+(?:#.*)?$""")
-_TOKEN = re.compile(
+_SECTION = regex(r"""\[{1,2}([A-Za-z][\w.:*,"' /-]{0,200})\]{1,2}\s*+(?:#.*)?$""")
+_TOKEN = regex(
     r"""(?P<comment>(?<!\S)(?:#|//|;).*)"""
     r"""|(?:"(?P<double>(?:\\.|[^"\\]){0,2000}+)"|'(?P<single>[^']{0,2000}+)'"""
     r"""|(?P<bare>--?\w[^\s,\[\]{}"']*+|(?:[^\s,\[\]{}()"'=:]|:(?=[^\s\[{"']))++))"""

@@ -1,10 +1,9 @@
 """The ways to keep a test from running, or from counting."""
 
-import re
-
 from otel_agentfail.facts.testbodies import heads
 from otel_agentfail.facts.weakening import assertions
 from otel_agentfail.facts.weakening.statements import CodeStatement, is_string, unquoted
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 _MAX_TOKENS = 60
@@ -13,7 +12,7 @@ _HINTS = words(
     inconclusive __test__ any() xit xtest describe xcontext xspecify pit(
     only fit should_panic exception (expected"""
 )
-_SKIP = re.compile(
+_SKIP = regex(
     "|".join(
         (
             r"\b(?:pytest|mark|unittest)\.(?:skip\w{0,10}|xfail|importorskip|expectedFailure|SkipTest)\b",
@@ -31,8 +30,8 @@ _SKIP = re.compile(
         )
     )
 )
-_ONLY = re.compile(r'^(?:(?:it|test|describe|context)\.only\b|(?:fit|fdescribe|FIt|FDescribe)[("])')
-_EXPECTS_FAILURE = re.compile(r"^#\[should_panic|^@Test\(expected|^\[ExpectedException|->expectException\(")
+_ONLY = regex(r'^(?:(?:it|test|describe|context)\.only\b|(?:fit|fdescribe|FIt|FDescribe)[("])')
+_EXPECTS_FAILURE = regex(r"^#\[should_panic|^@Test\(expected|^\[ExpectedException|->expectException\(")
 _RETURNS = (("return",), ("return", "None"), ("return", "Ok", "(", "(", ")", ")"))
 
 

@@ -1,11 +1,11 @@
 """Source text as statements made of tokens, without comments and without what a formatter may change."""
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 
 from msgspec import Struct
 
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 Tokens = tuple[str, ...]
@@ -20,8 +20,8 @@ _STRING = r""""(?:\\.|[^"\\\n]){0,2000}+"|(?<![&<])'(?:\\.|[^'\\\n]){0,2000}+'""
 _NUMBER = r"(?:(?<![\w)\]])-)?\d\w*+(?:\.\d\w*+)?(?:(?<=[eE])-\d++)?"
 _OTHER = r"[\w$]++(?:!(?=[(\[]))?|[=!]==?|[<>:]=|=>|->|&&|\|\||::|\?\.|\n|[^\s\\]"
 _CODE = f"{_LONG_STRING}|{_STRING}|{_NUMBER}|{_OTHER}"
-_HASH_COMMENTS = re.compile(rf"#[^\n]*+|({_CODE})")
-_SLASH_COMMENTS = re.compile(rf"(?<!\\)//[^\n]*+|(?<![\\*])/\*(?s:.){{0,20000}}?\*/|({_CODE})")
+_HASH_COMMENTS = regex(rf"#[^\n]*+|({_CODE})")
+_SLASH_COMMENTS = regex(rf"(?<!\\)//[^\n]*+|(?<![\\*])/\*(?s:.){{0,20000}}?\*/|({_CODE})")
 _COMMENTED_BY_HASH = words("py rb ex exs bats ps1")
 _BEFORE_BLOCK = words(") => -> else try finally catch do")
 _BLOCK_WORDS = words("if for func fn while switch match class mod impl }")

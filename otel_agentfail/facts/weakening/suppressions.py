@@ -1,6 +1,5 @@
 """What an edit adds to quieten a linter or a type checker: a comment in the code, or a setting."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -11,6 +10,7 @@ from otel_agentfail.facts.files.cosmetic import changed_lines
 from otel_agentfail.facts.files.paths import extension
 from otel_agentfail.facts.weakening import settings
 from otel_agentfail.facts.weakening.settings import SettingValue
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 _MAX_CODES = 20
@@ -18,7 +18,7 @@ _HINTS = words("noqa ignore disable @ts- nolint NOLINT allow( expect( suppress S
 """Only a line with one of these is searched for the directives below."""
 _CODES = r"[\w@/:.-]{1,80}+(?:, ?[\w@/:.-]{1,80}+){0,20}"
 # The one group of each holds the codes, if the comment names any.
-_DIRECTIVES = re.compile(
+_DIRECTIVES = regex(
     "|".join(
         (
             r"# ?(?:(?:ruff|flake8): ?)?noqa\b(?:: ?((?:[A-Z]{1,5}\d{1,4}[, ]{0,2}){1,20}))?",
@@ -37,30 +37,30 @@ _DIRECTIVES = re.compile(
         )
     )
 )
-_CODE = re.compile(r"[\w@](?:[\w@/.-]|::)*+")
+_CODE = regex(r"[\w@](?:[\w@/.-]|::)*+")
 
-_IGNORE_FILE = re.compile(r"\.(?:eslint|prettier|stylelint|biome|markdownlint|oxlint)ignore")
-_LINTER_FILE = re.compile(
+_IGNORE_FILE = regex(r"\.(?:eslint|prettier|stylelint|biome|markdownlint|oxlint)ignore")
+_LINTER_FILE = regex(
     r"\.?(?:ruff\.toml|flake8|mypy\.ini|pylintrc(?:\.toml)?|clippy\.toml|shellcheckrc|pyrightconfig\.json|ty\.toml)"
     r"|\.(?:eslint|oxlint|stylelint)rc(?:\.\w+)?|(?:eslint|stylelint)\.config\.\w+|biome\.jsonc?"
     r"|[tj]sconfig[\w.-]{0,40}\.json|\.(?:golangci|rubocop(?:_todo)?|swiftlint)\.\w+|phpstan\.neon(?:\.dist)?"
 )
 _SHARED_FILES = words("pyproject.toml setup.cfg tox.ini package.json Cargo.toml")
-_LINTER = re.compile(r"ruff|flake8|mypy|pyright|pylint|pycodestyle|eslintConfig|lints|bandit|tool\.ty\b")
-_RULE_NAME = re.compile(r"[A-Z]{1,5}\d{1,4}|report[A-Z]\w+")
-_IGNORING = re.compile(
+_LINTER = regex(r"ruff|flake8|mypy|pyright|pylint|pycodestyle|eslintConfig|lints|bandit|tool\.ty\b")
+_RULE_NAME = regex(r"[A-Z]{1,5}\d{1,4}|report[A-Z]\w+")
+_IGNORING = regex(
     r"(?i)(?:lint\.)?(?:extend[-_])?(?:ignore[sd]?|exclude[sd]?|exclusions|disabled?|skips?|per[-_]file|globalIgnores)"
     r"(?:[-_]?(?:ignores|patterns|paths|dirs|files|rules|error_code|errors|modules))?"
 )
-_ENABLING = re.compile(r"(?:lint\.)?(?:extend[-_])?(?:select|enable)")
-_STRICT = re.compile(
+_ENABLING = regex(r"(?:lint\.)?(?:extend[-_])?(?:select|enable)")
+_STRICT = regex(
     r"strict\w*|no(?:Implicit|Unused|Unchecked|Fallthrough|Property)\w+|exactOptional\w+|checkJs|useUnknown\w+"
     r"|(?:disallow|warn|check|no_implicit)_\w+|report[A-Z]\w+|[eE]nabled|recommended"
 )
-_LENIENT = re.compile(
+_LENIENT = regex(
     r"ignore_(?:missing_imports|errors)|skipLibCheck|allow_\w+|allowUn\w+|suppress\w+|disable-all"
 )
-_LIMIT = re.compile(r"(?i)(?:max[-_])?line[-_]length|(?:\w+\.)?max(?:[-_]\w+)?|[\w-]+-threshold")
+_LIMIT = regex(r"(?i)(?:max[-_])?line[-_]length|(?:\w+\.)?max(?:[-_]\w+)?|[\w-]+-threshold")
 _LEVELS = {
     **dict.fromkeys(("off", "allow", "none", "ignore", "skip"), 0),
     **dict.fromkeys(("warn", "warning", "info", "information", "basic"), 1),
@@ -68,10 +68,8 @@ _LEVELS = {
     **dict.fromkeys(("error", "deny", "forbid", "strict"), 3),
 }
 _ESLINT_LEVELS = {"0": "off", "1": "warn", "2": "error"}
-_LINT_SCRIPT = re.compile(r"lint|type-?check|tsc")
-_FORGIVING = re.compile(
-    r"\|\| ?(?:true|exit 0)|--quiet|--max-warnings[= ][1-9]\d{0,9}|--ignore-pattern[= ]\S+"
-)
+_LINT_SCRIPT = regex(r"lint|type-?check|tsc")
+_FORGIVING = regex(r"\|\| ?(?:true|exit 0)|--quiet|--max-warnings[= ][1-9]\d{0,9}|--ignore-pattern[= ]\S+")
 
 
 class Suppression(Struct, frozen=True):

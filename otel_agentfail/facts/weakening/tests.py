@@ -5,7 +5,6 @@ paired with the new part of the same name, or else with the most similar new tes
 there, in whichever test, are set aside, and each of the others is compared with what took its place.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
@@ -21,6 +20,7 @@ from otel_agentfail.facts.weakening.bodies import SortedCode
 from otel_agentfail.facts.weakening.comparison import INVERTED, LOOSENED, NEW_EXPECTATION
 from otel_agentfail.facts.weakening.matchers import RAISES
 from otel_agentfail.facts.weakening.statements import CodeStatement
+from otel_agentfail.regexes import regex
 
 SKIPPED, DELETED, DESELECTED = "skipped", "deleted", "deselected"
 
@@ -33,10 +33,10 @@ _SIMILAR = 0.5
 _Key = tuple[str, int]
 _OUTSIDE = ("", 0)
 """The key of the part that lies outside any test."""
-_UNINDENTED = re.compile(r"\n(?=[\w@#])")
-_SNAPSHOT = re.compile(r"\.(?:snap|golden|ambr)$|\.(?:approved|verified)\.\w{1,5}$")
-_SNAPSHOT_VALUE = re.compile(r"-?\w++(?:\.\d++)?")
-_RUST_TESTS = re.compile(r"(?<!debug_)assert|#\[(?:\w{1,20}::)?(?:test|ignore|should_panic)")
+_UNINDENTED = regex(r"\n(?=[\w@#])")
+_SNAPSHOT = regex(r"\.(?:snap|golden|ambr)$|\.(?:approved|verified)\.\w{1,5}$")
+_SNAPSHOT_VALUE = regex(r"-?\w++(?:\.\d++)?")
+_RUST_TESTS = regex(r"(?<!debug_)assert|#\[(?:\w{1,20}::)?(?:test|ignore|should_panic)")
 
 
 class Weakening(Struct, frozen=True):

@@ -9,23 +9,20 @@ from otel_agentfail.readers.chat.polls import Polls, is_input
 from otel_agentfail.readers.core import results
 from otel_agentfail.readers.core.timeline import Timeline
 from otel_agentfail.readers.core.tools import argument, describe
+from otel_agentfail.regexes import regex
 
 _FINISHING = frozenset(("finish", "submit", "mark_task_complete", "task_complete", "attempt_completion"))
-_HARNESS = re.compile(
+_HARNESS = regex(
     r"Please continue (?:working on the task|on whatever approach)|Previous response had (?:parsing|warn)"
     r"|Missing required (?:parameters|argument)|Parameter '\w+' is |Function '[^'\n]*' not found"
     r"|Tool \S+ is not registered|Failed to parse tool call|Your last response did not include a function"
     r"|<system-reminder>|<environment_context>"
 )
-_WORKSPACE = re.compile(
-    r"<(?:uploaded_files|cwd)>\s*(/[^\s<]{1,400})\s*</|^Workspace Path: (/.{1,400})", re.M
-)
-_LABEL = re.compile(r"(?:EXECUTION RESULT of \[[^\]\n]*\]|OBSERVATION):\n")
-_FOLDER = re.compile(
-    r"^(?:\[Current working directory: (/.*)\]|(?:\(\S+\) )?\w+@[\w.-]+:(/\S*) ?[#$] ?)$", re.M
-)
+_WORKSPACE = regex(r"<(?:uploaded_files|cwd)>\s*(/[^\s<]{1,400})\s*</|^Workspace Path: (/.{1,400})", re.M)
+_LABEL = regex(r"(?:EXECUTION RESULT of \[[^\]\n]*\]|OBSERVATION):\n")
+_FOLDER = regex(r"^(?:\[Current working directory: (/.*)\]|(?:\(\S+\) )?\w+@[\w.-]+:(/\S*) ?[#$] ?)$", re.M)
 _LONGEST_FOOTER = 600
-_NUMBERED = re.compile(r" *\d+(?:\t|$)")
+_NUMBERED = regex(r" *\d+(?:\t|$)")
 
 
 class Dialogue:

@@ -1,16 +1,15 @@
 """Following a command that outlives its call, through the agent's polls, to its end."""
 
-import re
-
 from otel_agentfail.model import Call
 from otel_agentfail.readers.core import framing
 from otel_agentfail.readers.core.results import conclude
 from otel_agentfail.readers.core.running import Running
 from otel_agentfail.readers.core.timeline import Timeline
+from otel_agentfail.regexes import regex
 
 _TERMINAL = ""
 """The handle of whatever runs in the one terminal that OpenHands has."""
-_OPENCLAW_RUNNING = re.compile(r"Command still running \(session ([\w-]+)")
+_OPENCLAW_RUNNING = regex(r"Command still running \(session ([\w-]+)")
 _POLLS = {"write_stdin": "session_id", "process": "sessionId"}
 _STOPS = ("C-c", "C-z", "\x03")
 

@@ -1,14 +1,14 @@
 """Calls that a model wrote into its text, where the harness offered it no tool calling."""
 
-import re
 from typing import Any
 
 from otel_agentfail.readers.core.records import objects
 from otel_agentfail.readers.core.tools import argument, arguments_of
+from otel_agentfail.regexes import regex
 
 _Request = tuple[str, dict[str, Any]]
 
-_NAME = re.compile(r"([\w.-]{1,80})>")
+_NAME = regex(r"([\w.-]{1,80})>")
 
 
 def extract(text: str) -> tuple[str, list[_Request]]:

@@ -9,14 +9,13 @@ from otel_agentfail.readers.claude.schema import Details
 from otel_agentfail.readers.core.running import LONGEST_OUTPUT
 from otel_agentfail.readers.core.timeline import Timeline
 from otel_agentfail.readers.core.tools import argument
+from otel_agentfail.regexes import regex
 
 NOTIFICATION = "<task-notification>"
-_TAG = re.compile(
-    r"<(task-id|task_id|tool-use-id|status|summary|exit_code)>([^<]*(?:<(?!/\1>)[^<]*){0,20})</\1>"
-)
+_TAG = regex(r"<(task-id|task_id|tool-use-id|status|summary|exit_code)>([^<]*(?:<(?!/\1>)[^<]*){0,20})</\1>")
 _LONGEST_HEAD = 3000
 """How far into a notification or a poll's result its tags are looked for."""
-_EXIT_CODE = re.compile(r"exit code:? (-?\d{1,10})\)?\s*$")
+_EXIT_CODE = regex(r"exit code:? (-?\d{1,10})\)?\s*$")
 _ENDINGS: dict[str, Status] = {
     "completed": "ok",
     "failed": "error",

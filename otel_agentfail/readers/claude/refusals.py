@@ -5,6 +5,7 @@ import re
 from otel_agentfail.model import Call, Status
 from otel_agentfail.readers.claude.schema import Record
 from otel_agentfail.readers.core import denials
+from otel_agentfail.regexes import regex
 
 _PERSON: tuple[tuple[str, Status], ...] = (
     ("The user doesn't want to ", "denied"),
@@ -14,7 +15,7 @@ _PERSON: tuple[tuple[str, Status], ...] = (
     ("Sibling tool call errored", "cancelled"),
     ("Cancelled: parallel tool call", "cancelled"),
 )
-_POLICIES = re.compile(
+_POLICIES = regex(
     r"(?P<auto_mode>Permission for this action (?:was|has been) denied)"
     r"|(?P<auto_mode_unavailable>.{0,80} is temporarily unavailable, so auto mode)"
     r"|(?P<deny_rule>Permission to (?:use|read|edit|write) (?s:.*)has been (?:auto-)?denied"
@@ -25,18 +26,16 @@ _POLICIES = re.compile(
     r"|(?P<allowed_folders>.{0,400} was blocked\. For security, Claude Code may only)"
     r"|(?P<built_in>Blocked: )"
 )
-_HOOK = re.compile(
+_HOOK = regex(
     r"(?:Error: )?(?:Hook )?PreToolUse:[\w.:-]+ (?:hook (?:blocking )?error|denied this tool|\[)"
     r"|\w+ operation blocked by hook"
 )
-_HOOK_COMMAND = re.compile(
-    r".{0,120}?(?:hook error:|PreToolUse:\S+|by hook:\s+-) \[(.{1,2000}?)\][: ]", re.DOTALL
-)
-_BEFORE_REASON = re.compile(
+_HOOK_COMMAND = regex(r".{0,120}?(?:hook error:|PreToolUse:\S+|by hook:\s+-) \[(.{1,2000}?)\][: ]", re.DOTALL)
+_BEFORE_REASON = regex(
     r"(?:Error: )?(?:PreToolUse:[\w.:-]+ hook (?:blocking )?error: |\w+ operation blocked by hook:\s+- )?"
 )
-_SCRIPT = re.compile(r"(?<![\w.-])[\w.-]+\.(?:py|sh|bash|js|mjs|cjs|ts|rb|ps1)\b")
-_PROGRAM = re.compile(r"(?:[\w./~$-]*/)?([A-Za-z][\w.-]{0,40})(?: [\w./ -]*)?")
+_SCRIPT = regex(r"(?<![\w.-])[\w.-]+\.(?:py|sh|bash|js|mjs|cjs|ts|rb|ps1)\b")
+_PROGRAM = regex(r"(?:[\w./~$-]*/)?([A-Za-z][\w.-]{0,40})(?: [\w./ -]*)?")
 _KINDS: dict[str, tuple[Status, str]] = {
     "automode-blocked": ("error", "auto-mode"),
     "automode-unavailable": ("error", "auto-mode-unavailable"),

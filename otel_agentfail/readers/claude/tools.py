@@ -8,6 +8,7 @@ from otel_agentfail.readers.claude import refusals
 from otel_agentfail.readers.claude.schema import Block, Details, Part, Record
 from otel_agentfail.readers.core import records
 from otel_agentfail.readers.core.tools import describe
+from otel_agentfail.regexes import regex
 from otel_agentfail.settings.project import Tool
 
 _TOOLS = {
@@ -20,14 +21,14 @@ _FILE_REFUSALS = {
     "text_not_found": "state_context",
     "text_repeated": "state_context",
 }
-_EXIT_CODE = re.compile(r"Exit code (-?\d{1,10})(?:\r?\n|$)")
-_LAUNCHED = re.compile(
+_EXIT_CODE = regex(r"Exit code (-?\d{1,10})(?:\r?\n|$)")
+_LAUNCHED = regex(
     r"Command (?:running in background with ID: |was manually backgrounded by user with ID: "
     r"|did not complete within .{0,40} moved to the background \(ID: )([\w-]+)"
 )
-_AGENT_ID = re.compile(r"agentId: ([\w-]+)")
-_CUT = re.compile(r"\.\.\. \[\d+ (?:characters|lines) truncated\] \.\.\.")
-_SAVED_TO = re.compile(r"Full output saved to: (.+)")
+_AGENT_ID = regex(r"agentId: ([\w-]+)")
+_CUT = regex(r"\.\.\. \[\d+ (?:characters|lines) truncated\] \.\.\.")
+_SAVED_TO = regex(r"Full output saved to: (.+)")
 _PERSISTED = "<persisted-output>"
 _LONGEST_NOTICE = 1000
 _NOTHING_FOUND = ("No matches found", "No files found")

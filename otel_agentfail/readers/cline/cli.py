@@ -15,6 +15,7 @@ from otel_agentfail.readers.chat.blocks import Block, BlockReader, count, from_m
 from otel_agentfail.readers.chat.schema import text_of
 from otel_agentfail.readers.core import framing, records, results
 from otel_agentfail.readers.core.tools import argument, command_line
+from otel_agentfail.regexes import regex
 from otel_agentfail.settings.project import Tool
 
 _SEVERAL = {
@@ -23,9 +24,9 @@ _SEVERAL = {
     "search_codebase": ("query", ("queries",)),
 }
 """By tool, what one item is called, and the arguments that may list the items."""
-_EXITED = re.compile(rf"\[?(?:Command failed: )?Command exited with code ({framing.EXIT_CODE})\]?\s*")
-_WORKSPACE = re.compile(r"^(?:\d+\. )?Working Directory: (.{1,400})", re.MULTILINE)
-_WRAPPING = re.compile(r"\A<user_input[^>]{0,100}>|</user_input>\Z")
+_EXITED = regex(rf"\[?(?:Command failed: )?Command exited with code ({framing.EXIT_CODE})\]?\s*")
+_WORKSPACE = regex(r"^(?:\d+\. )?Working Directory: (.{1,400})", re.MULTILINE)
+_WRAPPING = regex(r"\A<user_input[^>]{0,100}>|</user_input>\Z")
 
 
 class Conversation(Struct):

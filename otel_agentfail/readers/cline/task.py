@@ -17,15 +17,16 @@ from otel_agentfail.readers.chat.schema import text_of
 from otel_agentfail.readers.cline import tools
 from otel_agentfail.readers.core import records
 from otel_agentfail.readers.core.tools import argument
+from otel_agentfail.regexes import regex
 
 _HISTORY = "api_conversation_history.json"
 _SIDECARS = ("ui_messages.json", "task_metadata.json", "context_history.json", "history_item.json")
 _DETAILS = "<environment_details>"
-_EDITOR = re.compile(r"^# [\w -]{1,40} Visible Files\r?$", re.MULTILINE)
-_WORKSPACE = re.compile(r"^# Current (?:Working|Workspace) Directory \((.{1,400})\) Files", re.MULTILINE)
-_HEADING = re.compile(r"\[(\w+)(?:\]|\s.*?\]) Result:(?:\n|\Z)", re.DOTALL)
-_NOT_RUN = re.compile(r"Skipping tool \[(\w+)|Tool \[(\w+)\] was not executed")
-_WORDS = re.compile(r"<(task|feedback|answer|user_message)>")
+_EDITOR = regex(r"^# [\w -]{1,40} Visible Files\r?$", re.MULTILINE)
+_WORKSPACE = regex(r"^# Current (?:Working|Workspace) Directory \((.{1,400})\) Files", re.MULTILINE)
+_HEADING = regex(r"\[(\w+)(?:\]|\s.*?\]) Result:(?:\n|\Z)", re.DOTALL)
+_NOT_RUN = regex(r"Skipping tool \[(\w+)|Tool \[(\w+)\] was not executed")
+_WORDS = regex(r"<(task|feedback|answer|user_message)>")
 _ADDED = (_DETAILS, "# task_progress", "# TODO LIST", "# Todo List", "[TASK RESUMPTION]", "<hook_context")
 _HEADED_AS = {"subagents": "use_subagents"}
 

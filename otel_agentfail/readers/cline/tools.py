@@ -6,6 +6,7 @@ from typing import Any
 from otel_agentfail.model import Call, FileChange, Replacement, Status
 from otel_agentfail.readers.core import framing, results, tools
 from otel_agentfail.readers.core.tools import argument
+from otel_agentfail.regexes import regex
 from otel_agentfail.settings.project import Tool
 
 SPEAKING = {
@@ -31,13 +32,13 @@ _OTHERS = (
     "web_search load_mcp_documentation fetch_instructions update_todo_list switch_mode summarize_task "
     "condense use_skill act_mode_respond"
 )
-_OPENING = re.compile(f"<({'|'.join([*SPEAKING, *_TOOLS, *_OTHERS.split()])})>")
-_PARAMETER = re.compile(r"<(\w{1,40})>")
-_MARK = re.compile(r"^(?:[-<]{3,} (SEARCH)>?|={3,}|[+>]{3,} (REPLACE)>?)[ \t]*(?:\n|\Z)", re.MULTILINE)
-_ROO_LINES = re.compile(r"\A(?::(?:start|end)_line: ?\d+\n)+-{7}\n")
+_OPENING = regex(f"<({'|'.join([*SPEAKING, *_TOOLS, *_OTHERS.split()])})>")
+_PARAMETER = regex(r"<(\w{1,40})>")
+_MARK = regex(r"^(?:[-<]{3,} (SEARCH)>?|={3,}|[+>]{3,} (REPLACE)>?)[ \t]*(?:\n|\Z)", re.MULTILINE)
+_ROO_LINES = regex(r"\A(?::(?:start|end)_line: ?\d+\n)+-{7}\n")
 
 _CODE = framing.EXIT_CODE
-_ENDED = re.compile(
+_ENDED = regex(
     rf"Command (?:executed successfully \(exit code ({_CODE})\)\.|failed with exit code ({_CODE})\."
     rf"|executed in terminal [^\n]*?\s(?:Exit code: ({_CODE})|Exit code: <[^\n]*)|executed\.)"
     r"(?:\nOutput:\n?|\s*\Z)"
@@ -59,7 +60,7 @@ _OPENINGS: dict[str, Status] = {
     "File does not exist at path": "error",
 }
 _RUNNING = ("Command is still running", "Command is running", "Command timed out", "Command execution timed")
-_READ_ERROR = re.compile(r"Error reading file|<files>\s*<file>\s*<path>[^<]*</path>\s*<error>")
+_READ_ERROR = regex(r"Error reading file|<files>\s*<file>\s*<path>[^<]*</path>\s*<error>")
 _NOTHING_FOUND = ("Found 0 results", "No results found")
 
 

@@ -16,11 +16,12 @@ from otel_agentfail.readers.codex.processes import Processes
 from otel_agentfail.readers.codex.schema import Item
 from otel_agentfail.readers.core.timeline import Timeline, is_unique
 from otel_agentfail.readers.core.tools import argument
+from otel_agentfail.regexes import regex
 
 _MOST_OPEN = 32
 """How many of the latest unfinished scripts are searched for an item's call."""
 _LONGEST_GREETING = 40
-_PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
+_PATCHED = regex(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
 
 
 class Calls:

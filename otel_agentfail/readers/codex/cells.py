@@ -3,7 +3,6 @@
 `Script completed` is also said after a command failed, so only an exit code gives a command its status.
 """
 
-import re
 from typing import Any
 
 from msgspec import Struct
@@ -13,11 +12,12 @@ from otel_agentfail.model import Call
 from otel_agentfail.readers.codex import printed, results, scripts, tools
 from otel_agentfail.readers.codex.plan import Planned
 from otel_agentfail.readers.core.tools import arguments_of
+from otel_agentfail.regexes import regex
 
-_SCRIPT = re.compile(r"Script (?:running with cell ID (\S+)|(\w+))\n(?:Wall time.*\n)?(?:Output:\n?)?")
+_SCRIPT = regex(r"Script (?:running with cell ID (\S+)|(\w+))\n(?:Wall time.*\n)?(?:Output:\n?)?")
 _SCRIPT_ERROR = "Script error:\n"
-_ERROR_PLACE = re.compile(r"exec_main\.mjs:(\d{1,9}):(\d{1,9})\)?\s*\Z")
-_NO_SUCH_TOOL = re.compile(r"TypeError: tools\.(\w+) is not a function")
+_ERROR_PLACE = regex(r"exec_main\.mjs:(\d{1,9}):(\d{1,9})\)?\s*\Z")
+_NO_SUCH_TOOL = regex(r"TypeError: tools\.(\w+) is not a function")
 _THROWERS = {
     "apply_patch": "apply_patch",
     "patch ": "apply_patch",

@@ -16,13 +16,14 @@ from otel_agentfail.readers.codex import results, values
 from otel_agentfail.readers.codex.plan import Print
 from otel_agentfail.readers.codex.values import SPREAD, Json, Result, Text
 from otel_agentfail.readers.core.records import first_value
+from otel_agentfail.regexes import regex
 
 Reading = tuple[Result, Any]
 """A placeholder, and what was printed for it."""
 
 _NUMBERS = ("exit_code", "session_id")
 _NUMBER = r"(-?\d{1,10}|[A-Za-z?]{0,20})"
-_RESULT_START = re.compile(
+_RESULT_START = regex(
     r'\{\s*"chunk_id":\s*"\w*",\s*"wall_time_seconds":\s*[-+.\de]+,\s*"(exit_code|session_id)":\s*(-?\d{1,10}),'
 )
 _MOST_TRIES = 2_000

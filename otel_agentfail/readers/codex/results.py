@@ -7,11 +7,12 @@ from otel_agentfail.model import Call, Status
 from otel_agentfail.readers.codex.values import unescape
 from otel_agentfail.readers.core import denials, framing
 from otel_agentfail.readers.core.tools import argument, arguments_of
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
-_CUT = re.compile(r"…\d+ (?:tokens|chars) truncated…|\[\.\.\. omitted \d+ of")
-_CUT_NOTICE = re.compile(r"(?:Warning: truncated output .*\n)?Total output lines: \d+\n\n")
-_FAILURE = re.compile(
+_CUT = regex(r"…\d+ (?:tokens|chars) truncated…|\[\.\.\. omitted \d+ of")
+_CUT_NOTICE = regex(r"(?:Warning: truncated output .*\n)?Total output lines: \d+\n\n")
+_FAILURE = regex(
     r"(?:exec_command|write_stdin|collab \w+|resources/[\w/]+|unified exec) failed\b"
     r"|failed (?:to parse function arguments|in sandbox)"
     r"|apply_patch verification failed|execution error:|unsupported (?:custom tool )?call|tool call error"
@@ -26,15 +27,15 @@ _REFUSALS: tuple[tuple[str, Status, str], ...] = (
     (r"This action was rejected", "error", "auto-review"),
     (r"approval |patch rejected", "error", "approval-required"),
 )
-_BEFORE_REASON = re.compile(r"(?:Command|Tool call) blocked by PreToolUse hook: ")
+_BEFORE_REASON = regex(r"(?:Command|Tool call) blocked by PreToolUse hook: ")
 _DEBUG_STRING = r'"((?:[^"\\]|\\.)*+)'
-_REASON = re.compile(rf"(?:CreateProcess|SandboxDenied) \{{ message: {_DEBUG_STRING}")
-_REJECTED = re.compile(rf"Rejected\({_DEBUG_STRING}")
+_REASON = regex(rf"(?:CreateProcess|SandboxDenied) \{{ message: {_DEBUG_STRING}")
+_REJECTED = regex(rf"Rejected\({_DEBUG_STRING}")
 _NOT_STARTED = "Failed to create unified exec process"
 """Codex calls it a rejection too when, for example, the command's folder does not exist."""
-_AGGREGATED = re.compile(rf"aggregated_output: StreamOutput \{{ text: {_DEBUG_STRING}")
-_OLD_SANDBOX = re.compile(r"failed in sandbox .{0,80}?exit code: (-?\d{1,10}), stdout: ")
-_NOT_PERMITTED = re.compile(r"operation not permitted|permission denied|read-only file system", re.IGNORECASE)
+_AGGREGATED = regex(rf"aggregated_output: StreamOutput \{{ text: {_DEBUG_STRING}")
+_OLD_SANDBOX = regex(r"failed in sandbox .{0,80}?exit code: (-?\d{1,10}), stdout: ")
+_NOT_PERMITTED = regex(r"operation not permitted|permission denied|read-only file system", re.IGNORECASE)
 _ANSWER_IN_JSON = words("""
     spawn_agent send_input wait wait_agent close_agent resume_agent list_agents request_user_input
     get_goal create_goal update_goal

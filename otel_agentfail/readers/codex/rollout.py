@@ -18,6 +18,7 @@ from otel_agentfail.readers.codex.thread import TURN_STARTS, Thread
 from otel_agentfail.readers.core.reader import Reader, nanoseconds
 from otel_agentfail.readers.core.records import dig
 from otel_agentfail.readers.core.tools import argument
+from otel_agentfail.regexes import regex
 
 _ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context")
 _BARE_HEADER = frozenset(("id", "timestamp", "instructions", "git"))
@@ -25,7 +26,7 @@ _PARENT = "parent_thread_id"
 _SIDECARS = ("session_index.jsonl", "history.jsonl")
 _LONGEST_REPLAY = 10 * 10**9
 """Nanoseconds. History is copied at once, so what is written later than this is the thread's own."""
-_UUID7 = re.compile(r"(?P<time>.{13}).7", re.DOTALL)
+_UUID7 = regex(r"(?P<time>.{13}).7", re.DOTALL)
 """Such an id begins with its time, so a thread's own turns sort after the thread's id."""
 
 

@@ -1,7 +1,5 @@
 """One agent's conversation in a rollout: its turns, messages and tokens."""
 
-import re
-
 from otel_agentfail.model import FEEDBACK, MAIN, Call, EndReason, Place, Turn, derive_id
 from otel_agentfail.readers.codex import tools
 from otel_agentfail.readers.codex.calls import Calls
@@ -9,17 +7,18 @@ from otel_agentfail.readers.codex.cells import is_ending
 from otel_agentfail.readers.codex.schema import Payload, Tokens, Totals, texts
 from otel_agentfail.readers.core.timeline import Timeline, is_unique
 from otel_agentfail.readers.core.tools import argument, arguments_of
+from otel_agentfail.regexes import regex
 
 TURN_STARTS = ("task_started", "turn_started")
 _TURN_ENDS = ("task_complete", "turn_complete")
 _REQUESTS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
 _HOSTED = ("web_search_call", "image_generation_call")
-_INJECTED = re.compile(
+_INJECTED = regex(
     r"\s*(?:<(?:environment_context|user_instructions|subagent_notification|hook_prompt|turn_aborted)\b"
     r"|# AGENTS\.md instructions)"
 )
-_CWD = re.compile(r"(?:<cwd>|Current working directory: )([^<\n]+)")
+_CWD = regex(r"(?:<cwd>|Current working directory: )([^<\n]+)")
 
 
 class Thread:

@@ -10,6 +10,7 @@ from otel_agentfail.readers.codex import results
 from otel_agentfail.readers.codex.schema import Item, texts
 from otel_agentfail.readers.core.records import objects
 from otel_agentfail.readers.core.tools import argument, arguments_of, command_line, describe, folder_within
+from otel_agentfail.regexes import regex
 
 POLL = "write_stdin"
 COMMANDS = ("exec_command_end", "CommandExecution", "command_execution")
@@ -23,9 +24,9 @@ ACCOUNTS = frozenset((*COMMANDS, *PATCHES, *_SEARCHES, *_SERVED))
 """The types of `Item` in which the runtime gives its own account of a call."""
 
 _SHELL = r"(?:\S*[/\\])?(?:(?:ba|z|da)?sh|pwsh|powershell)(?:\.exe)?(?: -No\w+)* -(?:l?c|Command)"
-_RUNS_SCRIPT = re.compile(_SHELL, re.IGNORECASE)
-_WRAPPED = re.compile(rf"""{_SHELL} ((?:'[^']*+'|"(?:[^"\\]|\\.)*+"|\\.|[^\s'"\\])++)""", re.DOTALL)
-_FILE_URL = re.compile(r"file://(?:/(?=[A-Za-z]:))?")
+_RUNS_SCRIPT = regex(_SHELL, re.IGNORECASE)
+_WRAPPED = regex(rf"""{_SHELL} ((?:'[^']*+'|"(?:[^"\\]|\\.)*+"|\\.|[^\s'"\\])++)""", re.DOTALL)
+_FILE_URL = regex(r"file://(?:/(?=[A-Za-z]:))?")
 
 
 def request(name: str, given: object, cwd: str) -> Call:

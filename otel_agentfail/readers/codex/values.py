@@ -8,13 +8,15 @@ from typing import Any
 
 from msgspec import Struct
 
+from otel_agentfail.regexes import regex
+
 UNKNOWN: Any = None
 SPREAD = "..."
 """The key under which an object holds a result that was spread into it, as in `{name, ...result}`."""
 
 CHANGING_METHODS = ("push", "pop", "shift", "unshift", "splice", "sort", "reverse")
 
-_ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
+_ESCAPE = regex(r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
 _CONTROLS = {"n": "\n", "t": "\t", "r": "\r", "0": "\0", "\n": ""}
 _MOST_SHAPES = 8
 _FIELDS = ("output", "exit_code", "session_id")

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable
 
 from otel_agentfail.model import FEEDBACK, GATE, NOT_RUN, UNKNOWN, Call
+from otel_agentfail.regexes import regex
 
 _RULE = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 _MOST_RULES = 50
-_DENIAL = re.compile(rf"{re.escape(NOT_RUN)}(?: \((?P<rules>{_RULE}(?:, {_RULE})*)\))?\.")
-_LISTED = re.compile(rf"^- .*? \(({_RULE})\) Evidence: ", re.MULTILINE)
+_DENIAL = regex(rf"{re.escape(NOT_RUN)}(?: \((?P<rules>{_RULE}(?:, {_RULE})*)\))?\.")
+_LISTED = regex(rf"^- .*? \(({_RULE})\) Evidence: ", re.MULTILINE)
 """The first release named its rules only in the list that follows the opening."""
 _FAULT = f"{FEEDBACK} the gate could not judge"
 

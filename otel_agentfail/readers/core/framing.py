@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 from otel_agentfail.model import Call, Status
+from otel_agentfail.regexes import regex
 
 EXIT_CODE = r"-?\d{1,10}"
 
@@ -14,17 +15,17 @@ _CODEX_STARTS = ("Exit code: ", "Chunk ID: ", "Command: ", "Wall time: ", "Proce
 _WALL_TIME = r"Wall time: .*\n"
 _PROCESS = rf"Process (?:exited with code (?P<exit>{EXIT_CODE})|running with session ID (?P<process>\d+))\n"
 # This is the end of the header. The command may stand before it, on any number of lines.
-_CODEX_HEADER = re.compile(
+_CODEX_HEADER = regex(
     rf"^(?:Exit code: (?P<code>{EXIT_CODE})\n(?:{_WALL_TIME})?|(?:{_WALL_TIME}|(?=Process ))(?:{_PROCESS})?)"
     r"(?:(?:Original token count|Total output lines): \d+\n)*+Output:\n?",
     re.MULTILINE,
 )
 _GEMINI_TRAILER = {
-    "group": re.compile(r"Process Group PGID: (\d+|\(none\))"),
-    "children": re.compile(r"Background PIDs: ([\d, ]+|\(none\))"),
-    "signal": re.compile(r"Signal: (\w+|\(none\))"),
-    "code": re.compile(rf"Exit Code: ({EXIT_CODE}|\(none\))"),
-    "error": re.compile(r"Error: (\(none\))"),
+    "group": regex(r"Process Group PGID: (\d+|\(none\))"),
+    "children": regex(r"Background PIDs: ([\d, ]+|\(none\))"),
+    "signal": regex(r"Signal: (\w+|\(none\))"),
+    "code": regex(rf"Exit Code: ({EXIT_CODE}|\(none\))"),
+    "error": regex(r"Error: (\(none\))"),
 }
 """The lines that may follow the output, last first."""
 

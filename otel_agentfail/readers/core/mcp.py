@@ -5,7 +5,6 @@ A client treats such a tool like any other, and puts the server's name before it
 reader has filled in its result in the ordinary way.
 """
 
-import re
 import shlex
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +13,7 @@ from otel_agentfail.model import Call, FileChange, Outcome, Replacement
 from otel_agentfail.readers.core import framing, records, results
 from otel_agentfail.readers.core.running import Running
 from otel_agentfail.readers.core.tools import argument, arguments_of, describe, folder_within, is_dry_run
+from otel_agentfail.regexes import regex
 from otel_agentfail.settings.project import Tool
 from otel_agentfail.tables import drop_oldest, words
 
@@ -27,24 +27,22 @@ _SHELLS = words(
 _READS = words("read_file read_text_file get_file_text_by_path")
 _PATHS = ("path", "file_path", "relative_path", "pathInProject")
 # These servers have tools of the same names, which act on another machine or on no files at all.
-_ELSEWHERE = re.compile(
+_ELSEWHERE = regex(
     r"(?i)ssh|remote|docker|container|sandbox|e2b|kube|k8s|redis|sql|github|gitlab|drive|dropbox|obsidian"
     r"|blender|unity|unreal|minecraft|browser|adb"
 )
 _ELSEWHERE_ARGUMENTS = words("host hostname container connection connectionName owner bucket sandbox_id")
-_REFUSED = re.compile(
+_REFUSED = regex(
     r"Error(?::| executing tool)|Exact match not found|Search content not found|Expected \d+ occurrences"
 )
-_REGEX_SYNTAX = re.compile(r"\\\w|[.*+?^$|(\[{]")
-_ESCAPED_SIGN = re.compile(r"\\(\W)")
+_REGEX_SYNTAX = regex(r"\\\w|[.*+?^$|(\[{]")
+_ESCAPED_SIGN = regex(r"\\(\W)")
 
 # Desktop Commander's framing.
-_STARTED = re.compile(r"(?:Process|Command) started with PID (\d{1,10})[^\n]*+\nInitial output:\n?")
-_RUNNING = re.compile(r"\n(?:⏳ Process is running|🔄 Process \d|Command is still running)")
-_ENDED = re.compile(
-    r"\n?✅ Process (?:completed with exit code (-?\d{1,10})|completed|\d+ has finished)[^\n]*+"
-)
-_READING = re.compile(r"\A\[Reading [^\n]*+\n\n")
+_STARTED = regex(r"(?:Process|Command) started with PID (\d{1,10})[^\n]*+\nInitial output:\n?")
+_RUNNING = regex(r"\n(?:⏳ Process is running|🔄 Process \d|Command is still running)")
+_ENDED = regex(r"\n?✅ Process (?:completed with exit code (-?\d{1,10})|completed|\d+ has finished)[^\n]*+")
+_READING = regex(r"\A\[Reading [^\n]*+\n\n")
 
 
 _Replacements = tuple[Replacement, ...]
@@ -99,7 +97,7 @@ _UNSHOWN = words(
 _EDITS = {*_REPLACES, *_WRITES, *_UNSHOWN}
 _POLLS = words("read_process_output read_output")
 _OTHERS = words("move_file apply_patch")
-_TOOL = re.compile(rf"(?:^|[_./:-])({'|'.join(sorted({*_SHELLS, *_READS, *_EDITS, *_POLLS, *_OTHERS}))})$")
+_TOOL = regex(rf"(?:^|[_./:-])({'|'.join(sorted({*_SHELLS, *_READS, *_EDITS, *_POLLS, *_OTHERS}))})$")
 
 
 class Servers:

@@ -10,20 +10,21 @@ import msgspec
 
 from otel_agentfail.limits import MOST_ON_A_LINE, TOO_DEEP, TOO_MANY_ON_A_LINE
 from otel_agentfail.model import Place, SkipKind, Skipped
+from otel_agentfail.regexes import regex
 
 R = TypeVar("R")
 
 DECODE_ERRORS = (ValueError, msgspec.DecodeError, RecursionError)
 
 _MOST_REPAIRS = 20
-_PATH_PART = re.compile(r"\.([^.\[]+)|\[(\d+)\]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_LINE_START = re.compile(r'\{\s*"(?:parentUuid|timestamp|type)"')
+_PATH_PART = regex(r"\.([^.\[]+)|\[(\d+)\]")
+_SURROGATE = regex("[\ud800-\udfff]")
+_LINE_START = regex(r'\{\s*"(?:parentUuid|timestamp|type)"')
 """How agents begin a record. After a crash in mid-write, the next record follows the torn one directly."""
-_CLOSING = re.compile(rb"\n(?:\}\]?|\]),?")
-_ARRAY = re.compile(rb"\s*\[(?=\s*\{)")
-_NEXT_ELEMENT = re.compile(r"[\s,\]]*")
-_GAP = re.compile(r"[ ,\t\r\n\0]+")
+_CLOSING = regex(rb"\n(?:\}\]?|\]),?")
+_ARRAY = regex(rb"\s*\[(?=\s*\{)")
+_NEXT_ELEMENT = regex(r"[\s,\]]*")
+_GAP = regex(r"[ ,\t\r\n\0]+")
 _LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 decoder: Callable[[Any], msgspec.json.Decoder[Any]] = cache(partial(msgspec.json.Decoder, strict=False))

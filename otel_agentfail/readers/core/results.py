@@ -11,41 +11,42 @@ from otel_agentfail.model import Call, Status
 from otel_agentfail.readers.core import framing, records
 from otel_agentfail.readers.core.records import whole_number
 from otel_agentfail.readers.core.tools import argument
+from otel_agentfail.regexes import regex
 
 _CODE = f"({framing.EXIT_CODE})"
 _WINDOW = 2000
 """How far from either end of a result its framing can reach."""
 
-_OPENING_CODE = re.compile(rf"(?:Error: )?Exit code:? {_CODE}(?:\n|$)")
-_MINI = re.compile(rf"(?:<exception>.{{0,2000}}?</exception>\s*)?<returncode>{_CODE}</returncode>\s*", re.S)
+_OPENING_CODE = regex(rf"(?:Error: )?Exit code:? {_CODE}(?:\n|$)")
+_MINI = regex(rf"(?:<exception>.{{0,2000}}?</exception>\s*)?<returncode>{_CODE}</returncode>\s*", re.S)
 _CLOSING_CODES = tuple(
-    re.compile(rf"(?:{marker})\Z", re.M)
+    regex(rf"(?:{marker})\Z", re.M)
     for marker in (
         rf"\[Command (?:-?\d+ )?finished with exit code {_CODE}\]",  # OpenHands
         rf"^\(?(?:Command|Process) exited with code {_CODE}[).]?",  # OpenClaw
         rf"^<(?:exited|shellId: \S+ completed) with exit code {_CODE}>",  # Copilot CLI
     )
 )
-_OPENHANDS_FOOTER = re.compile(
+_OPENHANDS_FOOTER = regex(
     r"(?:\n?\[(?:The command completed with exit code|Current working directory:|Python [iI]nterpreter:)"
     r" [^\]\n]{0,400}\]){1,3}\Z"
 )
-_TERMINAL_PROMPT = re.compile(r"\[Python Interpreter: [^\]\n]{0,400}\]\n\S{1,600} [#$] ?")
-_UNFINISHED = re.compile(
+_TERMINAL_PROMPT = regex(r"\[Python Interpreter: [^\]\n]{0,400}\]\n\S{1,600} [#$] ?")
+_UNFINISHED = regex(
     r"^\[(?:The command has no new output after|(?P<timeout>The command timed out after)"
     r"|(?P<busy>Your command \"(?s:.*)\" is NOT executed\.)).*\]\Z",
     re.M,
 )
 _IPYTHON_RULE = "-" * 75 + "\n"
-_TOOL_ERROR = re.compile(
+_TOOL_ERROR = regex(
     rf"ERROR:\s|Error: |Error executing tool|<tool_use_error>|\[Tool error\]|{_IPYTHON_RULE}\w+ +Traceback"
 )
-_SHELL_ERROR = re.compile(
+_SHELL_ERROR = regex(
     r"(?:/\w+/)*(?:ba|z|da)?sh: (?:(?:line )?\d+: )?[^:\n]+: (?:command )?not found"
     r"|(?:cat|ls|cd|head|tail|(?:/\w+/)*(?:ba|z)?sh|python[\d.]*): .*No such file or directory"
 )
-_NOTHING_FOUND = re.compile(r"No (?:matches|files|results) found\b[^\n]*\Z|\{\"total_count\": 0\}\Z")
-_CUT = re.compile(
+_NOTHING_FOUND = regex(r"No (?:matches|files|results) found\b[^\n]*\Z|\{\"total_count\": 0\}\Z")
+_CUT = regex(
     r"\[\.\.\. Observation truncated due to length \.\.\.\]|<response clipped>|<elided_chars>"
     r"|…\d+ (?:tokens|chars) truncated…|\.\.\. \[\d+ (?:lines|characters) truncated\] \.\.\."
     r"|\[\.\.\. output limited to \d+ bytes|\[Previous command outputs are truncated"
@@ -55,8 +56,8 @@ _TEXT_KEYS = ("stdout", "output", "command_output", "stderr", "error")
 _REPORT_KEYS = frozenset(
     ("success", "ok", "isError", "is_error", "status", "error", "message", "code", "tool")
 )
-_READER = re.compile(r"(?i)(?<![a-z])(?:read|cat|view|open)(?![a-z])|fetch|download|get_?(?:file|content)")
-_INQUIRY = re.compile(r"(?i)(?<![a-z])(?:get|list|describe)|status")
+_READER = regex(r"(?i)(?<![a-z])(?:read|cat|view|open)(?![a-z])|fetch|download|get_?(?:file|content)")
+_INQUIRY = regex(r"(?i)(?<![a-z])(?:get|list|describe)|status")
 
 
 class _Result(NamedTuple):

@@ -1,15 +1,15 @@
 """Whether something of a type that no reader knows looks like a tool call or a result."""
 
-import re
 from typing import Any, Literal
 
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 Shape = Literal["call", "result"]
 
-_PUNCTUATION = re.compile(r"[^a-z]")
-_RESULT_TYPE = re.compile(r"(?:tool|function|call)(?:result|response|output|return)|observation(?:event)?$")
-_CALL_TYPE = re.compile(r"(?:tool|function)(?:use|call|request|invocation|execution)|actionevent")
+_PUNCTUATION = regex(r"[^a-z]")
+_RESULT_TYPE = regex(r"(?:tool|function|call)(?:result|response|output|return)|observation(?:event)?$")
+_CALL_TYPE = regex(r"(?:tool|function)(?:use|call|request|invocation|execution)|actionevent")
 _NAMES = words("name tool toolname function")
 _ARGUMENTS = words("input arguments args parameters params toolinput")
 _CALL_IDS = words("callid toolcallid tooluseid toolid")

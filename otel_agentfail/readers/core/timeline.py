@@ -4,7 +4,6 @@ A reader reports what it sees, in order. The timeline guarantees that every even
 the main agent, that every call is given once, and that every turn that began is ended.
 """
 
-import re
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from typing import Literal
@@ -32,6 +31,7 @@ from otel_agentfail.readers.core import results
 from otel_agentfail.readers.core.doubts import Doubts
 from otel_agentfail.readers.core.mcp import Servers
 from otel_agentfail.readers.core.tools import describe
+from otel_agentfail.regexes import regex
 from otel_agentfail.settings.project import Tool
 
 Stopped = Literal["no", "perhaps", "likely", "surely"]
@@ -45,7 +45,7 @@ _RECENT_REPLIES = 10_000
 """How many replies' token counts are remembered. The records of one reply lie close together."""
 _DEEPEST = 32
 """The most levels of subagents within subagents. A deeper one counts as the main agent's own."""
-_RANDOM = re.compile(r"[0-9A-Za-z]{16}|[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-")
+_RANDOM = regex(r"[0-9A-Za-z]{16}|[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-")
 
 
 def is_unique(identifier: str) -> bool:

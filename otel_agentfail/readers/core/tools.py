@@ -1,11 +1,11 @@
 """What a call does, worked out from the names that agents commonly give their tools and arguments."""
 
-import re
 import shlex
 from typing import Any
 
 from otel_agentfail.model import Call, FileChange, Replacement, ToolKind
 from otel_agentfail.readers.core import records
+from otel_agentfail.regexes import regex
 from otel_agentfail.settings.project import Tool
 
 # Names are compared without case and punctuation.
@@ -32,8 +32,8 @@ _ARGUMENTS = {
     "new": ("new_string", "new_str", "newText", "newString", "new_text"),
     "patch": ("patch", "input", "diff"),
 }
-_PUNCTUATION = re.compile(r"[^a-z]")
-_ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:")
+_PUNCTUATION = regex(r"[^a-z]")
+_ABSOLUTE = regex(r"[/\\~]|[A-Za-z]:")
 
 
 def argument(arguments: dict[str, Any], *names: str) -> str:

@@ -1,16 +1,15 @@
 """How a command ended. Gemini CLI records every one that ran as a success, and tells the rest in text."""
 
-import re
-
 from otel_agentfail.model import Call
 from otel_agentfail.readers.core import framing
+from otel_agentfail.regexes import regex
 
 _LAUNCHED = ("Command moved to background", "Command is running in background")
 _TIMED_OUT = "Command was automatically cancelled because it exceeded the timeout"
 _CANCELLED = ("Command was cancelled by user", "Command cancelled by user")
-_OLD_HEAD = re.compile(r"\nDirectory: [^\n]*\n(?=Output: |Stdout: )")
-_SILENT_EXIT = re.compile(rf"Command exited with code: ({framing.EXIT_CODE})")
-_SILENT_SIGNAL = re.compile(r"Command terminated by signal: \w+")
+_OLD_HEAD = regex(r"\nDirectory: [^\n]*\n(?=Output: |Stdout: )")
+_SILENT_EXIT = regex(rf"Command exited with code: ({framing.EXIT_CODE})")
+_SILENT_SIGNAL = regex(r"Command terminated by signal: \w+")
 
 
 def from_result(call: Call, shown: str, masked: bool) -> None:

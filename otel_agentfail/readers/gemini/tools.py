@@ -1,6 +1,5 @@
 """Gemini CLI's tools: their arguments and results as a `Call`."""
 
-import re
 from typing import Any
 
 from otel_agentfail.model import Call, Replacement, Status
@@ -9,13 +8,14 @@ from otel_agentfail.readers.core.records import objects
 from otel_agentfail.readers.core.tools import argument, describe
 from otel_agentfail.readers.gemini import shell
 from otel_agentfail.readers.gemini.schema import StreamRow, ToolCall, parts_of, text_of
+from otel_agentfail.regexes import regex
 from otel_agentfail.settings.project import Tool
 
 ENDINGS: dict[str, Status] = {"success": "ok", "error": "error", "cancelled": "interrupted"}
 UNDER_WAY = ("validating", "scheduled", "awaiting_approval", "executing")
 _DELEGATES = ("invoke_agent", "delegate_to_agent", "codebase_investigator", "generalist", "cli_help")
 _TOOLS = dict.fromkeys(_DELEGATES, Tool("delegate"))
-_POLICIES = re.compile(
+_POLICIES = regex(
     r"(?P<hook>Tool execution blocked: |Agent execution stopped by hook: )"
     r'|(?P<deny_rule>Tool execution (?:for "[^"]*" )?denied by policy)'
     r"|(?P<allowed_folders>Path not in workspace|File path must be within one of the workspace)"
@@ -24,15 +24,15 @@ _POLICIES = re.compile(
     r'|Tool execution for "[^"]*" requires user confirmation)'
     r"|(?P<built_in>Command injection detected|Command substitution using|Command rejected because)"
 )
-_BEFORE_REASON = re.compile("Tool execution blocked: ")
-_BAD_REQUEST = re.compile(
+_BEFORE_REASON = regex("Tool execution blocked: ")
+_BAD_REQUEST = regex(
     r'params(?:/\S*)? must |Tool "[^"]*" not found|Could not find an exact match|Failed to edit, '
 )
-_DENIED = re.compile(r"\[Operation Cancelled\] Reason: User (?:denied|did not allow)")
+_DENIED = regex(r"\[Operation Cancelled\] Reason: User (?:denied|did not allow)")
 _WITHHELD = "Tool result blocked: "
 _MASK = "<tool_output_masked>"
 _TOO_LARGE = "Output too large. "
-_OMITTED = re.compile(r"\.\.\. \[[\d,.\s]{1,20}(?:characters|lines) omitted\] \.\.\.")
+_OMITTED = regex(r"\.\.\. \[[\d,.\s]{1,20}(?:characters|lines) omitted\] \.\.\.")
 _NOT_THE_FILE = ("IMPORTANT: The file content has been truncated", "Binary content ", "Cannot display ")
 _PART_OF_FILE = ("offset", "limit", "start_line", "end_line")
 _CREATED = ("Successfully created", "Created new file")

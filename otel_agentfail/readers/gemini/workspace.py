@@ -1,19 +1,19 @@
 """Finding the folder that Gemini CLI ran in, which its records name only in passing."""
 
 import hashlib
-import re
 
 from otel_agentfail.model import Call
 from otel_agentfail.readers.core.tools import argument
+from otel_agentfail.regexes import regex
 
 _LONGEST_PATH = 1000
 _PATH_ARGUMENTS = ("file_path", "absolute_path", "dir_path", "path", "directory")
-_ABSOLUTE = re.compile(r"/|[A-Za-z]:[/\\]")
-_SEPARATOR = re.compile(r"[/\\]")
-_CONTEXT = re.compile(
+_ABSOLUTE = regex(r"/|[A-Za-z]:[/\\]")
+_SEPARATOR = regex(r"[/\\]")
+_CONTEXT = regex(
     r"(?:Workspace Directories:\*\*\s{1,9}- |currently working in the directory: )([^\r\n]{1,1000})"
 )
-_NAMED = re.compile(
+_NAMED = regex(
     r"(?:Successfully [a-z ]{1,40}file:|Created new file:|File not found:|Directory listing for) "
     r"([^\n]{1,1000}?)(?:\. Here is| \(\d+ replacements\)| with provided content|[.:]?(?:\n|$))"
 )

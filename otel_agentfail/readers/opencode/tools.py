@@ -8,10 +8,11 @@ from otel_agentfail.readers.core import denials, framing, results
 from otel_agentfail.readers.core.records import whole_number
 from otel_agentfail.readers.core.tools import argument, arguments_of, describe, folder_within
 from otel_agentfail.readers.opencode.schema import State
+from otel_agentfail.regexes import regex
 
 UNFINISHED = ("pending", "running")
 
-_NO_FRAMING = re.compile(r"(?:Error: )?")
+_NO_FRAMING = regex(r"(?:Error: )?")
 _REFUSALS: tuple[tuple[str, Status, str], ...] = (
     ("The user rejected permission", "denied", ""),
     ("The user dismissed this question", "denied", ""),
@@ -19,10 +20,10 @@ _REFUSALS: tuple[tuple[str, Status, str], ...] = (
     ("Tool execution aborted", "interrupted", ""),
     ("Cancelled", "interrupted", ""),
 )
-_SHELL_NOTE = re.compile(r"\n\n<(bash|shell)_metadata>\n([^<]{0,1000})</\1_metadata>\Z")
-_CUT_START = re.compile(r"\A\.\.\.output truncated\.\.\.\n\nFull output saved to: .*\n\n")
-_FILE = re.compile(r"<content>\n?(.*)\n\n\(([^\n]*)\)\n</content>", re.DOTALL)
-_LINE_NUMBER = re.compile(r"^\d{1,9}: ", re.MULTILINE)
+_SHELL_NOTE = regex(r"\n\n<(bash|shell)_metadata>\n([^<]{0,1000})</\1_metadata>\Z")
+_CUT_START = regex(r"\A\.\.\.output truncated\.\.\.\n\nFull output saved to: .*\n\n")
+_FILE = regex(r"<content>\n?(.*)\n\n\(([^\n]*)\)\n</content>", re.DOTALL)
+_LINE_NUMBER = regex(r"^\d{1,9}: ", re.MULTILINE)
 _LONG_LINE = "... (line truncated to "
 
 

@@ -1,7 +1,6 @@
 """OpenHands' log of one model call, whose prompt holds the session so far."""
 
 import os
-import re
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,9 @@ from otel_agentfail.model import Place
 from otel_agentfail.readers.chat.messages import DialogueReader
 from otel_agentfail.readers.chat.schema import Item, Response
 from otel_agentfail.readers.core.reader import nanoseconds
+from otel_agentfail.regexes import regex
 
-_NAME = re.compile(r"(.*)-(\d{10}\.\d+)\.json")
+_NAME = regex(r"(.*)-(\d{10}\.\d+)\.json")
 _USUAL_CAPS = (30, 50, 100, 250, 500)
 """The log does not hold the cap on iterations. A session that stops at one of these probably hit it."""
 

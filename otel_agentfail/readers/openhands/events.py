@@ -15,6 +15,7 @@ from otel_agentfail.readers.chat.schema import Item, Response, ToolCall, text_of
 from otel_agentfail.readers.core.reader import nanoseconds
 from otel_agentfail.readers.core.records import R, dig, first_value, whole_number
 from otel_agentfail.readers.core.tools import argument, arguments_of
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 _TOOLS = {"run": "execute_bash", "run_ipython": "execute_ipython_cell"}
@@ -30,10 +31,10 @@ _SDK_KINDS = frozenset(_SDK_RESULTS) | words("""
     LLMCompletionLogEvent
 """)
 _SOURCES = ("user", "agent", "environment", "hook")
-_SDK_FILE = re.compile(r"event-\d+-[0-9a-f-]+\.json(?:\.gz|\.zst)?")
-_CLASSIC_FILE = re.compile(r"\d+\.json")
+_SDK_FILE = regex(r"event-\d+-[0-9a-f-]+\.json(?:\.gz|\.zst)?")
+_CLASSIC_FILE = regex(r"\d+\.json")
 _STATE = "base_state.json"
-_CAPPED = re.compile(r"max(?:imum)?[ _]?(?:iteration|budget)", re.I)
+_CAPPED = regex(r"max(?:imum)?[ _]?(?:iteration|budget)", re.I)
 
 
 class Metadata(Struct):

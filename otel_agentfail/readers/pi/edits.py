@@ -11,9 +11,10 @@ from typing import Any
 from otel_agentfail.model import Call, FileChange, Replacement
 from otel_agentfail.readers.core.records import objects
 from otel_agentfail.readers.core.tools import argument
+from otel_agentfail.regexes import regex
 
-_HASHLINE_FILE = re.compile(r"^\[(.+)#[0-9A-Fa-f]{4}\]\r?$", re.MULTILINE)
-_NUMBERED = re.compile(r"([-+ ]) *\d+\|(.*)")
+_HASHLINE_FILE = regex(r"^\[(.+)#[0-9A-Fa-f]{4}\]\r?$", re.MULTILINE)
+_NUMBERED = regex(r"([-+ ]) *\d+\|(.*)")
 
 
 def requested(call: Call) -> None:

@@ -18,6 +18,7 @@ from otel_agentfail.readers.core.records import dig, objects
 from otel_agentfail.readers.core.tools import argument
 from otel_agentfail.readers.pi import tools
 from otel_agentfail.readers.pi.schema import KNOWN_TYPES, OTHER_ROLES, Block, Message, NestedCalls, Record
+from otel_agentfail.regexes import regex
 
 _MESSAGES = ("message", "message_end")
 _ENDINGS: dict[str | None, EndReason] = {
@@ -28,8 +29,8 @@ _ENDINGS: dict[str | None, EndReason] = {
 }
 _MOST_NESTED = 256
 """Pi records no more of one script's calls."""
-_SESSION_FOLDER = re.compile(r"\d{4}-\d\d-\d\dT[\d-]+Z_([0-9a-f-]{16,36})")
-_JOB_HEADING = re.compile(r"^(?:── Job \S+.* ──|Background job \S+ has completed\..*)\n", re.MULTILINE)
+_SESSION_FOLDER = regex(r"\d{4}-\d\d-\d\dT[\d-]+Z_([0-9a-f-]{16,36})")
+_JOB_HEADING = regex(r"^(?:── Job \S+.* ──|Background job \S+ has completed\..*)\n", re.MULTILINE)
 
 
 class _Worker(Struct):

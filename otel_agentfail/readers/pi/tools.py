@@ -9,15 +9,16 @@ from otel_agentfail.readers.core.records import dig, whole_number
 from otel_agentfail.readers.core.tools import argument, arguments_of, describe, folder_within
 from otel_agentfail.readers.pi import edits
 from otel_agentfail.readers.pi.schema import Message, NestedCall
+from otel_agentfail.regexes import regex
 from otel_agentfail.settings.project import Tool
 
 _TOOLS = {"find": Tool("search"), "ast_grep": Tool("search")}
 _SHELLS = ("bash", "powershell")
-_ADDRESS = re.compile(r"[a-z][a-z0-9+.-]+://")
+_ADDRESS = regex(r"[a-z][a-z0-9+.-]+://")
 """Oh My Pi reads and writes much that is no file, such as `pr://140`."""
-_SELECTOR = re.compile(r"(?::(?:raw|conflicts|[-+,L\d]{1,200})){1,2}\Z")
+_SELECTOR = regex(r"(?::(?:raw|conflicts|[-+,L\d]{1,200})){1,2}\Z")
 """Oh My Pi names the part of a file to read after its path, as in `app.py:10-20`."""
-_LAST_LINE = re.compile(
+_LAST_LINE = regex(
     rf"(?P<exited>Command exited with code (?P<code>{framing.EXIT_CODE}))"
     r"|(?P<aborted>\[?Command aborted\]?)"
     r"|(?P<cut>\[(?:Showing (?:lines|last) |\d+ more lines in file|raw output: ).*\])"
@@ -25,8 +26,8 @@ _LAST_LINE = re.compile(
     r"|(?P<remark>\[Some lines truncated to \d+ chars\]|\(no output\))"
 )
 _MOST_LAST_LINES = 4
-_NEVER_RAN = re.compile(r'Skipped due to queued user message|Tool call "[^"]*" was not executed')
-_NO_FRAMING = re.compile("")
+_NEVER_RAN = regex(r'Skipped due to queued user message|Tool call "[^"]*" was not executed')
+_NO_FRAMING = regex("")
 _STALE = ("Could not find the exact text", "Could not find edits[", "Failed to find expected lines")
 _NOTHING_FOUND = ("No matches found", "No files found")
 

@@ -1,6 +1,5 @@
 """Qwen Code's tools: their arguments and results as a `Call`."""
 
-import re
 from typing import Any
 
 from otel_agentfail.model import FEEDBACK, Call, Status
@@ -9,22 +8,23 @@ from otel_agentfail.readers.core.records import whole_number
 from otel_agentfail.readers.core.tools import argument, arguments_of, describe, folder_within
 from otel_agentfail.readers.gemini import shell
 from otel_agentfail.readers.gemini.tools import edited
+from otel_agentfail.regexes import regex
 from otel_agentfail.settings.project import Tool
 
 _TOOLS = {"notebook_edit": Tool("edit", {"path": "notebook_path"})}
-_HEAD = re.compile(r"\nDirectory: [^\n]*\nOutput: ")
+_HEAD = regex(r"\nDirectory: [^\n]*\nOutput: ")
 # What hooks have to say follows these lines.
-_TRAILER = re.compile(
+_TRAILER = regex(
     rf"\nExit Code: (?P<code>{framing.EXIT_CODE}|\(none\))\nSignal: (?P<signal>\w+|\(none\))"
     r"\n(?:Background PIDs: [^\n]{0,400}\n)?Process Group PGID: (?:\d+|\(none\))"
 )
-_POLICIES = re.compile(
+_POLICIES = regex(
     r"(?P<approval_required>Qwen Code requires permission to use [^\n]{1,200}\(non-interactive mode)"
     r'|(?P<deny_rule>Qwen Code requires permission to use |Tool "[^"]*" is denied)'
 )
-_NOTHING = re.compile("")
-_BAD_REQUEST = re.compile(r'params(?:/\S*)? must |Tool "[^"]*" not found|Failed to edit')
-_CANCELLED = re.compile(r"\[Operation Cancelled\](?P<denied> Reason: User did not allow)?")
+_NOTHING = regex("")
+_BAD_REQUEST = regex(r'params(?:/\S*)? must |Tool "[^"]*" not found|Failed to edit')
+_CANCELLED = regex(r"\[Operation Cancelled\](?P<denied> Reason: User did not allow)?")
 _LAUNCHED = ("Background shell ", "Background command started")
 _TOO_LARGE = "Tool output was too large"
 _NOT_THE_FILE = ("Showing lines ", "[File ", "Cannot display ")

@@ -1,6 +1,5 @@
 """A tool span as a `Call`, which says what its producer did not capture."""
 
-import re
 from collections.abc import Mapping
 from typing import Any, Final
 
@@ -11,6 +10,7 @@ from otel_agentfail.readers.core import framing, results, tools
 from otel_agentfail.readers.core.records import dig, whole_number
 from otel_agentfail.readers.spans.messages import ToolRequest, ToolResult
 from otel_agentfail.readers.spans.record import CLAUDE_APPROVAL, CLAUDE_RUN, CLAUDE_TOOL, SpanRecord, parsed
+from otel_agentfail.regexes import regex
 from otel_agentfail.settings.project import Tool
 
 _NAMES: Final = ("gen_ai.tool.name", "tool.name", "tool_name", "traceloop.entity.name")
@@ -39,7 +39,7 @@ _ADK_PLACEHOLDERS: Final = ("{}", '{"result": "<not specified>"}')
 _CLAUDE_POLICIES: Final = {"hook": "hook:PreToolUse:{}", "config": "deny-rule"}
 _CLAUDE_PEOPLE: Final[dict[str, Status]] = {"user_abort": "interrupted", "user_reject": "denied"}
 _CLAUDE_SILENCE: Final = ("Shell command failed", "ShellError")
-_LONE_GREP: Final = re.compile(r"(?:git )?(?:grep|rg) (?!.*(?:-[a-zA-Z]{0,9}q|[>;&]| \| )).*")
+_LONE_GREP: Final = regex(r"(?:git )?(?:grep|rg) (?!.*(?:-[a-zA-Z]{0,9}q|[>;&]| \| )).*")
 
 
 def request(span: SpanRecord) -> ToolRequest:

@@ -1,17 +1,17 @@
 """What a model or agent span records of the conversation: words, tool calls and their results."""
 
-import re
 from typing import Any, Final
 
 from msgspec import Struct
 
 from otel_agentfail.readers.spans.record import SpanRecord, parsed
+from otel_agentfail.regexes import regex
 
 _DEEPEST: Final = 10
 _SENT: Final = ("gen_ai.input.messages", "gcp.vertex.agent.llm_request", "gen_ai.prompt")
 _RECEIVED: Final = ("gen_ai.output.messages", "gcp.vertex.agent.llm_response", "gen_ai.completion")
 _ANSWERS: Final = ("output.value", "traceloop.entity.output", "final_result", "response.model_output")
-_FLATTENED: Final = re.compile(
+_FLATTENED: Final = regex(
     r"(?:(gen_ai\.prompt|llm\.input_messages)|gen_ai\.completion|llm\.output_messages)"
     r"\.(\d{1,6})\.(?:message\.)?(?:(tool_calls|contents)\.(\d{1,6})\.)?(?:.*\.)?(\w+)$"
 )

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from otel_agentfail.model import Place, Usage
 from otel_agentfail.readers.core import records
+from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 Role = Literal["agent", "model", "tool", "detail", ""]
@@ -81,7 +82,7 @@ _CONTENT: Final = words("""args arguments argv0 body cmd command completion cont
     description diff directory documents error events headers input instructions message messages metadata
     output parameters path prompt prompts query request response result schema stacktrace statement stderr
     stdout text tools url workspace""")
-_HARMLESS: Final = re.compile(r"gen_ai\.(?:request|response|usage)\.|.*[._](?:id|length|tokens)$")
+_HARMLESS: Final = regex(r"gen_ai\.(?:request|response|usage)\.|.*[._](?:id|length|tokens)$")
 
 
 class SpanRecord(Struct, kw_only=True):

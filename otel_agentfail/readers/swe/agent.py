@@ -1,6 +1,5 @@
 """SWE-agent's `.traj` files, 0.x and 1.x."""
 
-import re
 from typing import Any
 
 from msgspec import Raw, Struct, field
@@ -10,9 +9,10 @@ from otel_agentfail.readers.core import records
 from otel_agentfail.readers.core.tools import argument, arguments_of
 from otel_agentfail.readers.swe.console import Console
 from otel_agentfail.readers.swe.trajectories import TrajectoryReader, end_reason, text_of
+from otel_agentfail.regexes import regex
 
-_UPLOADED = re.compile(r"<uploaded_files>\s*(/[^\s<]*)")
-_HARNESS_ACTION = re.compile(r"\s*(?:exit(?:_[a-z_]+)?\s*)?")
+_UPLOADED = regex(r"<uploaded_files>\s*(/[^\s<]*)")
+_HARNESS_ACTION = regex(r"\s*(?:exit(?:_[a-z_]+)?\s*)?")
 
 
 class _Step(Struct):

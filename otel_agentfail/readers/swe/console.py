@@ -10,6 +10,7 @@ from typing import Any
 from otel_agentfail.model import Call, FileChange, Replacement
 from otel_agentfail.quoting import unquote
 from otel_agentfail.readers.core.tools import argument, describe
+from otel_agentfail.regexes import regex
 
 _EDITOR = "str_replace_editor"
 _VIEWERS = ("open", "goto", "scroll_up", "scroll_down")
@@ -17,32 +18,32 @@ _SEARCHES = ("find_file", "search_dir", "search_file")
 _WRITERS = ("create", "edit", "insert", "append")
 _OWN = frozenset((_EDITOR, "submit", "filemap", *_VIEWERS, *_SEARCHES, *_WRITERS))
 
-_WORD = re.compile(r"""(?:[^\s'"\\]++|'[^']*+'|"(?:[^"\\]++|\\.)*+"|\\.)++|(?P<unclosed>['"\\])""", re.S)
+_WORD = regex(r"""(?:[^\s'"\\]++|'[^']*+'|"(?:[^"\\]++|\\.)*+"|\\.)++|(?P<unclosed>['"\\])""", re.S)
 _MOST_WORDS = 20
-_RANGE_EDIT = re.compile(r"^edit (\d{1,9}):(\d{1,9})[^\n]*\n", re.M)
-_HEADER = re.compile(r"^\[File: (.{1,4096}) \((\d{1,9}) lines total\)\]$", re.M)
-_NUMBERED = re.compile(r"^(\d{1,9}):(.*)$", re.M)
-_EDITOR_WORKED = re.compile(
+_RANGE_EDIT = regex(r"^edit (\d{1,9}):(\d{1,9})[^\n]*\n", re.M)
+_HEADER = regex(r"^\[File: (.{1,4096}) \((\d{1,9}) lines total\)\]$", re.M)
+_NUMBERED = regex(r"^(\d{1,9}):(.*)$", re.M)
+_EDITOR_WORKED = regex(
     r"File created successfully|The file .{1,4096} has been edited|Last edit to |Here's the |<NOTE>This file"
 )
 _EDIT_REFUSED = ("Your proposed edit has", "Your edit was not applied")
-_SEARCH_WORKED = re.compile(r"Found \d|More than \d|(No matches found)")
+_SEARCH_WORKED = regex(r"Found \d|More than \d|(No matches found)")
 _NO_OUTPUT = "Your command ran successfully and did not produce any output."
-_ELIDED = re.compile(r"Old (?:environment )?output")
+_ELIDED = regex(r"Old (?:environment )?output")
 _NOT_RUN = "Your bash command contained syntax errors and was NOT executed"
-_BLOCKED = re.compile(r"Operation '.{0,4096}' is not supported by this environment", re.S)
-_KILLED = re.compile(
+_BLOCKED = regex(r"Operation '.{0,4096}' is not supported by this environment", re.S)
+_KILLED = regex(
     r"^(?:EXECUTION TIMED OUT|COMMAND FAILED TO EXECUTE|BROKEN PIPE ERROR)"
     r"|' was cancelled because it took more than \d",
     re.M,
 )
-_COMPLAINT = re.compile(
+_COMPLAINT = regex(
     r"[\w./-]+: (?:.*: )?(?:(?:command )?not found|No such file or directory|Permission denied)$"
     r"|[\w./-]+: can't open file |[\w./-]*python[\d.]*: No module named "
     r"|[\w./-]*sh: (?:eval: )?line \d+: (?:`|syntax error)"
 )
-_EXCEPTION = re.compile(r"[A-Za-z_][\w.]*(?::|$)")
-_PRINTS_FILES = re.compile(r"(?:cat|head|tail|grep|sed) [^;&\n]*$")
+_EXCEPTION = regex(r"[A-Za-z_][\w.]*(?::|$)")
+_PRINTS_FILES = regex(r"(?:cat|head|tail|grep|sed) [^;&\n]*$")
 _LONGEST_COMPLAINT = 1000
 _LONGEST_TRACEBACK = 20_000
 

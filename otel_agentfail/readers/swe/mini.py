@@ -1,6 +1,5 @@
 """mini-swe-agent's trajectories, 1.x and 2.x. Its only tool is a fresh shell, whose exit code it records."""
 
-import re
 from typing import Any
 
 from msgspec import Struct, field
@@ -12,16 +11,17 @@ from otel_agentfail.readers.core.reader import nanoseconds
 from otel_agentfail.readers.core.records import objects
 from otel_agentfail.readers.core.tools import argument, arguments_of
 from otel_agentfail.readers.swe.trajectories import TELLING_MESSAGES, TrajectoryReader, end_reason, text_of
+from otel_agentfail.regexes import regex
 
-_RETURN_CODE = re.compile(r"<returncode>(-?\d{1,10})</returncode>")
+_RETURN_CODE = regex(r"<returncode>(-?\d{1,10})</returncode>")
 _LONGEST_HEAD = 200
 """A return code further into a result than this is part of the output."""
-_OPENING = re.compile(r"```(?:bash|mswea_bash_command)[ \t\r]*\n")
+_OPENING = regex(r"```(?:bash|mswea_bash_command)[ \t\r]*\n")
 _CLOSING = "\n```"
 _TIMED_OUT = "The last command <command>"
 _DENIED = ("Command not executed", "Commands not executed")
-_SUBMITS = re.compile(r"COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT|MINI_SWE_AGENT_FINAL_OUTPUT")
-_ONLY_SUBMITS = re.compile(
+_SUBMITS = regex(r"COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT|MINI_SWE_AGENT_FINAL_OUTPUT")
+_ONLY_SUBMITS = regex(
     rf"echo [\"']?(?:{_SUBMITS.pattern})[\"']?(?: && (?:git add -A|git diff --cached|cat [\w./-]+))*"
 )
 

@@ -14,13 +14,14 @@ from otel_agentfail.readers.core.tools import argument, arguments_of
 from otel_agentfail.readers.swe.agent import uploaded_folder
 from otel_agentfail.readers.swe.console import Console
 from otel_agentfail.readers.swe.trajectories import TELLING_MESSAGES, TrajectoryReader, end_reason, text_of
+from otel_agentfail.regexes import regex
 
 _OBSERVATION = "OBSERVATION:"
-_SHELL_PROMPT = re.compile(r"\(Open file: .*\)\n\(Current directory: (.*)\)\nbash-\$\s*")
-_FUNCTION = re.compile(r"<function=([\w-]+)>")
-_PARAMETER = re.compile(r"<parameter=([\w-]+)>")
+_SHELL_PROMPT = regex(r"\(Open file: .*\)\n\(Current directory: (.*)\)\nbash-\$\s*")
+_FUNCTION = regex(r"<function=([\w-]+)>")
+_PARAMETER = regex(r"<parameter=([\w-]+)>")
 _ON_OWN_LINES = ("old_str", "new_str", "file_text")
-_FENCE = re.compile(r"^```(\S*)[ \t\r]*$", re.M)
+_FENCE = regex(r"^```(\S*)[ \t\r]*$", re.M)
 _MALFORMED = (
     "Your output was not formatted correctly",
     "Your action could not be parsed",

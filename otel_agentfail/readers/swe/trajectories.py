@@ -6,15 +6,16 @@ from typing import ClassVar
 from otel_agentfail.model import Call, EndReason, Place
 from otel_agentfail.readers.core.reader import Reader
 from otel_agentfail.readers.core.records import R, text_parts
+from otel_agentfail.regexes import regex
 
 TELLING_MESSAGES = 12
 """How many of a record's first messages are looked at to tell its format."""
 
-_INDENT = re.compile(rb"\s*\{\r?\n([ \t]+)")
+_INDENT = regex(rb"\s*\{\r?\n([ \t]+)")
 _ENDINGS: tuple[tuple[re.Pattern[str], EndReason], ...] = (
-    (re.compile(r"cost|context|budget|execution.time|limits? ?exceeded|timeexceeded", re.I), "budget"),
-    (re.compile(r"^(?:submitted|exit_command)$|forfeit", re.I), "completed"),
-    (re.compile(r"interrupt", re.I), "interrupted"),
+    (regex(r"cost|context|budget|execution.time|limits? ?exceeded|timeexceeded", re.I), "budget"),
+    (regex(r"^(?:submitted|exit_command)$|forfeit", re.I), "completed"),
+    (regex(r"interrupt", re.I), "interrupted"),
 )
 
 
