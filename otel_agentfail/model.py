@@ -43,6 +43,8 @@ Fields = dict[str, Value]
 """Values by the names in `fields.FIELDS`. An action is a `Fields` with an `action` key."""
 
 Status = Literal["ok", "error", "denied", "interrupted", "cancelled", "no_result", "unknown"]
+FINISHED: Final = ("ok", "error", UNKNOWN)
+"""The statuses of a call that ran to its end."""
 EndReason = Literal["completed", "interrupted", "error", "budget", "incomplete"]
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: Final[tuple[Severity, ...]] = get_args(Severity)

@@ -6,27 +6,26 @@ from itertools import islice
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from otel_agentfail.facts import observed, statuses, uncaptured
-from otel_agentfail.facts.checks import ci
+from otel_agentfail.facts import observed, uncaptured
+from otel_agentfail.facts.checks import ci, scope
 from otel_agentfail.facts.checks.verdicts import Checks
 from otel_agentfail.facts.detailing import Detailer
-from otel_agentfail.facts.files import editing, patches, powershell, scripts
+from otel_agentfail.facts.files import editing, patches, scripts
 from otel_agentfail.facts.files.changes import Edited, FileOp
 from otel_agentfail.facts.files.workspace import Workspace
 from otel_agentfail.facts.ledger.book import Ledger
 from otel_agentfail.facts.ledger.commands import Ran
 from otel_agentfail.facts.replay import blame, replay
 from otel_agentfail.facts.searches import queries
-from otel_agentfail.facts.shell import parser, pasted
+from otel_agentfail.facts.shell import pasted
 from otel_agentfail.facts.shell.command import Command, Execution
 from otel_agentfail.facts.shell_actions import ShellActions, is_meaningful
+from otel_agentfail.facts.shell_calls import SUCCEEDED, ShellCall, examine, parse
 from otel_agentfail.fields import DENIAL
-from otel_agentfail.model import UNKNOWN, Call, Fields, FileChange, Outcome, Session
+from otel_agentfail.model import FINISHED, UNKNOWN, Call, Fields, FileChange, Outcome, Session
 from otel_agentfail.settings.project import Config
 
 MAX_ACTIONS = 100
-_OK = {"ok": True, "error": False}
-_FINISHED = ("ok", "error", UNKNOWN)
 _MAY_HAVE_WORKED = ("ok", UNKNOWN)
 _MINOR = ("run", "read", "search")
 
@@ -54,6 +53,13 @@ class Actions:
         self._observed = observed.ObservedEdits(self._workspace)
         self.detailer = Detailer(self._workspace, config.details)
         self.ledger = Ledger(self._workspace, self._checks)
+        self._examined: dict[int, ShellCall] = {}
+
+    def look_ahead(self, calls: Iterable[Call]) -> None:
+        """Examine the shell calls among those that `of` gets next. That only saves time."""
+        if self._workspace.root:  # Otherwise a call may yet tell it.
+            ran = [call for call in calls if call.kind == "shell" and not _was_refused(call)]
+            self._examined = dict(zip(map(id, ran), examine(ran, self._workspace, self._checks), strict=True))
 
     def recall(self, actions: Iterable[Fields]) -> None:
         """If the first that the session did to a file was to edit it, it may have created the file."""
@@ -67,10 +73,11 @@ class Actions:
     def of(self, call: Call) -> Analysis:
         """Every call gets at least one action."""
         self._workspace.enter(call.cwd, call.turn.prompt if call.turn and not call.turn.parent else "")
-        refused = bool(call.policy) or call.status in ("denied", "cancelled")
+        refused = _was_refused(call)
         if call.kind == "shell":
-            commands = self._parse(call)
-            analysis = self._not_run(commands, call.command) if refused else self._shell(call, commands)
+            analysis = (
+                self._not_run(parse(call, self._workspace), call.command) if refused else self._shell(call)
+            )
         else:
             analysis = Analysis([] if refused else self._tool(call))
         if call.uncaptured and not refused:
@@ -80,16 +87,19 @@ class Actions:
         seen = [*self._workspace.take_edits(), *analysis.seen]
         if call.observed and not refused:
             self._observed.apply(call, analysis.actions, seen)
-        late = [test for each in seen if isinstance(each, Edited) for test in each.added_tests]
+        late = (
+            [test for each in seen if isinstance(each, Edited) for test in each.added_tests] if seen else []
+        )
         late += self.ledger.call(call, seen, analysis.actions)
         if not analysis.actions:
             seen += _add_plain_run(analysis)
         for action in analysis.actions if call.denied_by else ():
             action["action"] = DENIAL
-        self._finish(call, analysis, seen, call.status in _FINISHED and not call.background)
+        self._finish(call, analysis, seen, call.status in FINISHED and not call.background)
         # A finding's id comes from its action's position, so newer kinds go last to keep ids stable.
-        analysis.actions += late[:MAX_ACTIONS]
-        observed.grade_the_rest(late)
+        if late:
+            analysis.actions += late[:MAX_ACTIONS]
+            observed.grade_the_rest(late)
         return analysis
 
     def _finish(self, call: Call, analysis: Analysis, seen: Sequence[Edited | Ran], finished: bool) -> None:
@@ -111,20 +121,23 @@ class Actions:
             self.ledger.outcome(outcome, ())
             return Analysis([])
         executions = replay(
-            self._parse(call),
+            parse(call, self._workspace),
             exit_code=outcome.exit_code,
-            ok=_OK.get(outcome.status),
+            ok=SUCCEEDED.get(outcome.status),
             output=outcome.output,
             truncated=False,
         )
         missing = pasted.forget_names(executions, call.command, outcome.output or "")
         seen: list[Ran] = []
-        collector = ShellActions(self._workspace, self._checks)
+        collector = ShellActions(self._workspace)
         for execution in executions:
             if execution.ran is False:
                 continue
             script = scripts.of(execution, self._workspace)
-            found = collector.checks(execution, None if script and script.changes else script)
+            checks = [
+                each | scope.of(each, execution, self._workspace) for each in self._checks.of(execution)
+            ]
+            found = collector.checks(execution, checks, None if script and script.changes else script)
             if report := ci.report(execution):
                 found.append(report)
             seen.append(Ran(execution, [action | {"program": execution.command.program} for action in found]))
@@ -134,7 +147,7 @@ class Actions:
         observed.grade_the_rest(actions)
         self.ledger.outcome(outcome, seen, with_others)
         analysis = Analysis(actions, blame(executions), pasted=missing)
-        self._finish(replace(call, output=outcome.output or ""), analysis, seen, outcome.status in _FINISHED)
+        self._finish(replace(call, output=outcome.output or ""), analysis, seen, outcome.status in FINISHED)
         return analysis
 
     @staticmethod
@@ -145,34 +158,16 @@ class Actions:
         actions: list[Fields] = [{"action": "run", "program": each.program} for each in tried]
         return Analysis(actions, tried[0].program if tried else "", tried=[*zip(tried, actions, strict=True)])
 
-    def _parse(self, call: Call) -> list[Command]:
-        return parser.parse(powershell.as_posix(call.command, self._workspace.root), call.cwd)
-
-    def _shell(self, call: Call, commands: list[Command]) -> Analysis:
-        ended = not call.background and call.status in _FINISHED
-        exit_code = 1 if call.empty and call.exit_code is None else call.exit_code
-        unseen = "output" in call.uncaptured
-        by_status = ended and exit_code is None and "exit_code" not in call.uncaptured
-        executions = replay(
-            commands,
-            exit_code=exit_code if ended else None,
-            # A runtime may show a non-zero exit as green where it is an answer, as grep's is.
-            ok=_OK.get(call.status) if by_status else None,
-            output=None if unseen or call.background or call.status == "no_result" else call.output,
-            truncated=call.truncated or unseen or not ended,
-        )
-        if ended:
-            statuses.apply(call, executions)
-        missing = pasted.forget_names(executions, call.command, call.output)
-        collector = ShellActions(self._workspace, self._checks)
-        for execution in executions:
-            if execution.ran is not False:
-                collector.add(execution, judge=not call.background)
+    def _shell(self, call: Call) -> Analysis:
+        shell = self._examined.pop(id(call), None) or examine([call], self._workspace, self._checks)[0]
+        collector = ShellActions(self._workspace)
+        for command in shell.commands:
+            collector.add(command, judge=not call.background)
         actions = collector.actions
         if call.changes and not any(action["action"] in ("edit", "delete") for action in actions):
             actions[:0] = self._edits(call)
         _withhold_passes(actions, call.status)
-        return Analysis(actions, blame(executions), collector.seen, missing, executions=executions)
+        return Analysis(actions, shell.program, collector.seen, shell.pasted, executions=shell.executions)
 
     def _tool(self, call: Call) -> list[Fields]:
         workspace = self._workspace
@@ -201,10 +196,14 @@ class Actions:
                 actions += editing.apply(workspace, _change(change, path), created=created)
             elif call.status != "error":
                 workspace.remember(path, None)
-        for patched in patches.changes(call.patch) if call.status in _MAY_HAVE_WORKED else ():
+        for patched in patches.changes(call.patch) if call.patch and call.status in _MAY_HAVE_WORKED else ():
             path = workspace.resolve(patched.path, call.cwd)
             actions += editing.apply(workspace, replace(patched, path=path), created=patched.kind == "write")
         return actions
+
+
+def _was_refused(call: Call) -> bool:
+    return bool(call.policy) or call.status in ("denied", "cancelled")
 
 
 def _add_plain_run(analysis: Analysis) -> list[Ran]:
@@ -223,7 +222,7 @@ def _change(change: FileChange, path: str) -> FileOp:
 
 def _withhold_passes(actions: list[Fields], status: str) -> None:
     """Work that was cut short has passed nothing, whatever it had printed by then."""
-    if status not in _FINISHED:
+    if status not in FINISHED:
         for action in actions:
             if action.get("check.verdict") == "pass":
                 action["check.verdict"] = UNKNOWN
@@ -247,7 +246,7 @@ def _trim(actions: list[Fields]) -> list[Fields]:
     kept: list[Fields] = []
     seen: set[tuple[object, ...]] = set()
     for action in actions:
-        key = tuple(item for item in action.items() if item[0] != "ledger.id")
+        key = tuple([item for item in action.items() if item[0] != "ledger.id"])
         if key in seen:
             continue
         if action["action"] not in _MINOR:

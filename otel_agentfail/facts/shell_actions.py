@@ -1,18 +1,18 @@
 """The actions of one shell call, command by command."""
 
 import re
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from otel_agentfail.facts import side_effects
-from otel_agentfail.facts.checks import ci, scope, verdicts
-from otel_agentfail.facts.files import editing, patches, paths, scripts, shell_changes
+from otel_agentfail.facts.checks import scope, verdicts
+from otel_agentfail.facts.files import editing, patches, paths, scripts
 from otel_agentfail.facts.files.changes import MAX_CHANGES, Edited, FileOp
 from otel_agentfail.facts.files.workspace import Workspace
 from otel_agentfail.facts.ledger.commands import Ran
-from otel_agentfail.facts.searches import queries
 from otel_agentfail.facts.shell import options
 from otel_agentfail.facts.shell.command import UNREAD, Command, Execution
+from otel_agentfail.facts.shell_calls import CommandFacts
 from otel_agentfail.model import UNKNOWN, Fields
 from otel_agentfail.tables import words
 
@@ -38,23 +38,11 @@ def is_meaningful(command: Command) -> bool:
     return not (command.piped_from and not command.fed and command.program in _FILTERS)
 
 
-def _is_inert(command: Command) -> bool:
-    """A short cut: half of all commands only change folder, print a marker or cut output short."""
-    if command.redirects or command.fed:
-        return False
-    if command.argv[0] in ("head", "tail"):
-        return command.piped_from is not None and all(
-            word.lstrip("-n").isdecimal() or word == "-n" for word in command.argv[1:]
-        )
-    return command.argv[0] in ("cd", "echo")
-
-
 class ShellActions:
     """Collects the actions of one call."""
 
-    def __init__(self, workspace: Workspace, checks: verdicts.Checks) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._checks = checks
         self.actions: list[Fields] = []
         self.seen: list[Edited | Ran] = []
         """The edits and commands behind the actions, which the ledger needs in full."""
@@ -62,39 +50,43 @@ class ShellActions:
         """For each file: its version before the call, the position of its first change, and its actions."""
         self._stashed_at: int | None = None
 
-    def add(self, execution: Execution, *, judge: bool) -> None:
+    def add(self, facts: CommandFacts, *, judge: bool) -> None:
         """`judge` is false if the call's checks have no result yet."""
+        execution = facts.execution
         command = execution.command
-        if _is_inert(command):
-            return
         if command.argv[0] == UNREAD:
             self.actions.append({"action": UNKNOWN})
             return
         script = scripts.of(execution, self._workspace)
-        found = [] if command.remote else self._file_actions(execution, script)
-        if judge:
+        found = [] if command.remote else self._file_actions(facts, script)
+        if judge and (script or facts.checks):
             wrote = script and any(map(self._changes_project, found))
-            found += self.checks(execution, None if wrote else script)
-        if search := queries.of_command(execution, self._workspace):
-            found.append(search)
-        if target := side_effects.target(command):
-            uncertain = side_effects.is_uncertain(execution)
-            found.append({"action": "side_effect", "effect.target": target, "effect.uncertain": uncertain})
-        if judge and (report := ci.report(execution)):
-            found.insert(0, report)
+            found += self.checks(execution, facts.checks, None if wrote else script)
+        if facts.search:
+            found.append(facts.search)
+        if facts.side_effect:
+            found.append(facts.side_effect)
+        if facts.ci:
+            found.insert(0, facts.ci)
         if not found and is_meaningful(command):
             found.append({"action": "run"})
         for action in found:
             action["program"] = command.program
         self.actions += found
-        self.seen += [*self._workspace.take_edits(), Ran(execution, found)]
-        self._follow_git(command)
+        self.seen += [*self._workspace.take_edits(), Ran(execution, found, facts.report)]
+        if command.program.startswith("git "):
+            self._follow_git(command)
 
-    def checks(self, execution: Execution, script: scripts.ScriptRun | None) -> list[Fields]:
-        checks = self._checks.of(execution)
+    def checks(
+        self, execution: Execution, checks: Sequence[Fields], script: scripts.ScriptRun | None
+    ) -> list[Fields]:
+        """The command's `checks`, or else the check that its script is."""
         if not checks and script and script.tries_project:
-            checks = [verdicts.script(execution)]
-        return [check | scope.of(check, execution, self._workspace) for check in checks]
+            tried = verdicts.script(execution)
+            checks = [tried | scope.of(tried, execution, self._workspace)]
+        for check in checks:
+            scope.note(check, self._workspace)
+        return list(checks)
 
     def _changes_project(self, action: Fields) -> bool:
         """A script that changes the project is an edit and no check. A report that it writes is no change."""
@@ -105,17 +97,21 @@ class ShellActions:
             return not (self._workspace.knows(path) and self._workspace.file(path).output)
         return action["file.role"] in ("source", "test", UNKNOWN)
 
-    def _file_actions(self, execution: Execution, script: scripts.ScriptRun | None) -> list[Fields]:
+    def _file_actions(self, facts: CommandFacts, script: scripts.ScriptRun | None) -> list[Fields]:
+        execution, redirected = facts.execution, facts.redirected
+        if not (script or redirected or facts.written or facts.read):
+            return []
         command = execution.command
-        redirected = shell_changes.redirected_by(command)
         if script and script.tries_project:
             # Code that tries the project writes its fixtures to places that it makes up.
-            changes = [change for change in script.changes if not paths.is_dynamic(change.path)]
+            changes: Sequence[FileOp] = [
+                change for change in script.changes if not paths.is_dynamic(change.path)
+            ]
         else:
-            changes = script.changes if script else self._written_by(execution)
-        read = [] if redirected else queries.files_read(command)
+            changes = script.changes if script else self._written_by(execution, facts.written)
+        read = () if redirected else facts.read
         if read and not script and _was_refused(execution):
-            read = []
+            read = ()
         actions = [self._read(word, command.cwd) for word in read[:MAX_CHANGES]]
         for change in (*changes[:MAX_CHANGES], *redirected):
             actions += self._apply(change, command.cwd)
@@ -123,8 +119,7 @@ class ShellActions:
             actions.append({"action": UNKNOWN})
         return actions
 
-    def _written_by(self, execution: Execution) -> list[FileOp]:
-        changes = shell_changes.written_by(execution.command)
+    def _written_by(self, execution: Execution, changes: Sequence[FileOp]) -> Sequence[FileOp]:
         if changes and _was_refused(execution):
             # A formatter that fails on one file has still rewritten the others.
             changes = [change for change in changes if change.kind == "format"]

@@ -4,6 +4,7 @@ import re
 
 from otel_agentfail.facts.shell import options
 from otel_agentfail.facts.shell.command import TIMED_OUT, Command, Execution
+from otel_agentfail.model import Fields
 from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
@@ -67,6 +68,13 @@ _MAX_URL = 2_000
 _MAX_OPERANDS, _MAX_TARGET = 4, 300
 _CUT_OFF_CODES = TIMED_OUT | {28, 52, 56}
 """The exit codes of a command that was stopped, of `timeout`, and of curl for a timeout or a lost reply."""
+
+
+def of(execution: Execution) -> Fields | None:
+    """The command's `side_effect` action, if it has one."""
+    if not (acted_on := target(execution.command)):
+        return None
+    return {"action": "side_effect", "effect.target": acted_on, "effect.uncertain": is_uncertain(execution)}
 
 
 def is_uncertain(execution: Execution) -> bool:

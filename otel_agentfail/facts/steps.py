@@ -2,7 +2,7 @@
 
 import copy
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import msgspec
@@ -110,6 +110,10 @@ class Steps:
         if step := self._of(event):
             require_registered(step)
         return step
+
+    def of_all(self, events: Sequence[Event]) -> list[Step]:
+        self._actions.look_ahead(each for each in events if isinstance(each, Call))
+        return [*filter(None, map(self.of, events))]
 
     def _of(self, event: Event) -> Step | None:
         if isinstance(event, Call):

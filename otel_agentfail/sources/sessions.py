@@ -98,12 +98,12 @@ def _steps(
     facts, stretch, end = new_facts(session), list[Event](), _STRETCH
     for event in events:
         if reader.decoded > end or session != reader.session:
-            yield from filter(None, map(facts.of, stretch))
+            yield from facts.of_all(stretch)
             stretch, end = [], reader.decoded + _STRETCH
             for name, value in asdict(reader.session).items():
                 setattr(session, name, value)
         stretch.append(_as_of_now(event))
-    yield from filter(None, map(facts.of, stretch))
+    yield from facts.of_all(stretch)
 
 
 def _as_of_now(event: Event) -> Event:

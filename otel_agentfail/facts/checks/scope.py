@@ -34,15 +34,10 @@ def of(check: Fields, execution: Execution, workspace: Workspace) -> Fields:
     named = _named_paths(runner, target, command.argv)
     resolved = (workspace.resolve(word, command.cwd) for word in named or [_EVERYTHING])
     selected = set(map(workspace.relative, resolved))
-    workspace.has_test_runs |= kind == "test"
-    # Until a test runner is used, "the tests" can only be the agent's own scripts.
-    stands_for_tests = (
-        kind == "script" and not workspace.has_test_runs and _TEST_SCRIPT.search(command.program)
-    )
     fields: Fields = {
         "check.paths": tuple(sorted(selected)),
         "check.under": _with_parents(selected),
-        "check.shows": ("script", "test") if stands_for_tests else _shows(kind, runner),
+        "check.shows": _shows(kind, runner),
     }
     if limited := packages.named(command.name, command.argv):
         fields["check.packages"] = limited
@@ -51,6 +46,14 @@ def of(check: Fields, execution: Execution, workspace: Workspace) -> Fields:
     if not named and selected != {_EVERYTHING}:  # `cd web && npm test` selects that folder.
         fields["check.target"] = " ".join([target, *selected])
     return fields
+
+
+def note(check: Fields, workspace: Workspace) -> None:
+    """Until a test runner is used, "the tests" can only be the agent's own scripts."""
+    kind = check["check.kind"]
+    workspace.has_test_runs |= kind == "test"
+    if kind == "script" and not workspace.has_test_runs and _TEST_SCRIPT.search(str(check["program"])):
+        check["check.shows"] = ("script", "test")
 
 
 def _named_paths(runner: str, target: str, argv: list[str]) -> tuple[str, ...]:

@@ -36,6 +36,8 @@ class Ran(Struct):
 
     execution: Execution
     actions: list[Fields]
+    report: reports.Report | None = None
+    """What its output says went wrong, if that has been read already."""
 
 
 class Commands:
@@ -57,7 +59,7 @@ class Commands:
                 action["ledger.id"] = action_id
                 state.turn.evasions.suppress_all(action_id, state.now, state.checks.failures)
             elif action["action"] == "check":
-                self._logs.note(self._check(action_id, started, action, execution), execution.command)
+                self._logs.note(self._check(action_id, started, action, ran), execution.command)
             elif "ci.verdict" in action:
                 self._report(action_id, started, action, execution, unread)
             # A push has one action for itself and one for its hooks' report. A commit has one for both.
@@ -69,7 +71,7 @@ class Commands:
         """Note where the checks of a call in the background write their logs, and say if it has any."""
         launched = [(check, each) for each in executions for check in self._checks.of(each)]
         for check, execution in launched:
-            self._logs.note(self._run("", self._state.now, check, execution), execution.command)
+            self._logs.note(self._run("", self._state.now, check, Ran(execution, [])), execution.command)
         return bool(launched)
 
     def read_logs(
@@ -81,14 +83,15 @@ class Commands:
             check = next((each for each in self._checks.of(shown) if each["check.kind"] == written.kind), {})
             if check and _tells_more(str(check["check.verdict"]), written):
                 check |= scope.of(check, shown, self._workspace) | {"program": shown.command.program}
+                scope.note(check, self._workspace)
                 self._state.checks.forget(written)
-                read = self._check(id_of("log", written.time), written.time, check, shown)
+                read = self._check(id_of("log", written.time), written.time, check, Ran(shown, []))
                 self._logs.update(written, read)
                 found.append(check)
         return found
 
-    def _check(self, action_id: str, time: int, action: Fields, execution: Execution) -> CheckRun:
-        state, run = self._state, self._run(action_id, time, action, execution)
+    def _check(self, action_id: str, time: int, action: Fields, ran: Ran) -> CheckRun:
+        state, execution, run = self._state, ran.execution, self._run(action_id, time, action, ran)
         # A throwaway test is not the project's suite, so it counts as a script that tries the code.
         if run.kind == "test" and self._is_on_scratch(run):
             run.kind, run.shows = "script", ("script",)
@@ -118,8 +121,8 @@ class Commands:
         changed = self._state.files.code_since(0) if apart else []
         return bool(changed) and not any(file.checkout == run.checkout for file in changed)
 
-    def _run(self, action_id: str, time: int, action: Fields, execution: Execution) -> CheckRun:
-        workspace, command = self._workspace, execution.command
+    def _run(self, action_id: str, time: int, action: Fields, ran: Ran) -> CheckRun:
+        workspace, execution, command = self._workspace, ran.execution, ran.execution.command
         verdict, chosen = str(action["check.verdict"]), selection.of(command)
         runner, has_errors = runners.recognise(command), verdict in ("fail", "empty")
         folder, shows = workspace.resolve(chosen.folder or ".", command.cwd), action.get("check.shows")
@@ -136,7 +139,7 @@ class Commands:
             places=tuple(workspace.resolve(each, folder) for each in chosen.paths if "$" not in each),
             selection=chosen,
             is_task=not (runner and runner.tool),
-            report=reports.read(execution) if has_errors else NO_REPORT,
+            report=(ran.report or reports.read(execution)) if has_errors else NO_REPORT,
             summary=execution.output[-_SUMMARY:],
             output=execution.output[-_MOST_OUTPUT:] if has_errors else "",
             dropped=_dropped_by(command),

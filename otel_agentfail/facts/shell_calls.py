@@ -1,0 +1,125 @@
+"""What shell calls did, as far as each call tells by itself.
+
+Nothing here depends on earlier calls, so many calls can be examined together. Each question is then asked
+of all their commands before the next is, which is much faster than going call by call: the code for one
+question stays in the processor's caches.
+"""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from otel_agentfail.facts import side_effects, statuses
+from otel_agentfail.facts.checks import ci, reports, scope
+from otel_agentfail.facts.checks.reports import Report
+from otel_agentfail.facts.checks.verdicts import Checks
+from otel_agentfail.facts.files import powershell, shell_changes
+from otel_agentfail.facts.files.changes import FileOp
+from otel_agentfail.facts.files.workspace import Workspace
+from otel_agentfail.facts.replay import blame, replay
+from otel_agentfail.facts.searches import queries
+from otel_agentfail.facts.shell import parser, pasted
+from otel_agentfail.facts.shell.command import Command, Execution
+from otel_agentfail.model import FINISHED, Call, Fields
+
+SUCCEEDED = {"ok": True, "error": False}
+"""What a call's status says, where it says anything."""
+
+
+class CommandFacts(Struct):
+    """What one command did, before that is applied to what is known of the files."""
+
+    execution: Execution
+    redirected: Sequence[FileOp] = ()
+    written: Sequence[FileOp] = ()
+    read: Sequence[str] = ()
+    checks: Sequence[Fields] = ()
+    report: Report | None = None
+    """What its output says went wrong, if one of its checks failed."""
+    search: Fields | None = None
+    side_effect: Fields | None = None
+    ci: Fields | None = None
+
+
+class ShellCall(Struct):
+    executions: list[Execution]
+    program: str
+    """The one that explains the call's status."""
+    pasted: list[str]
+    """The commands that the shell did not find, and that may be secrets."""
+    commands: list[CommandFacts]
+    """Those that may have run, and can have done something of note."""
+
+
+def parse(call: Call, workspace: Workspace) -> list[Command]:
+    return parser.parse(powershell.as_posix(call.command, workspace.root), call.cwd)
+
+
+def examine(calls: Sequence[Call], workspace: Workspace, checks: Checks) -> list[ShellCall]:
+    """For calls that were not refused. The workspace only tells how to spell a path."""
+    parsed = [parse(call, workspace) for call in calls]
+    examined = [*map(_with_commands, calls, [*map(_replayed, calls, parsed)])]
+    commands = [each for shell in examined for each in shell.commands]
+    ended = [
+        each
+        for call, shell in zip(calls, examined, strict=True)
+        if not call.background
+        for each in shell.commands
+    ]
+    for each in commands:
+        command = each.execution.command
+        each.redirected, each.written = (
+            shell_changes.redirected_by(command),
+            shell_changes.written_by(command),
+        )
+        each.read = queries.files_read(command)
+        each.side_effect = side_effects.of(each.execution)
+    for each in commands:
+        each.search = queries.of_command(each.execution, workspace)
+    for each in ended:
+        each.checks, each.ci = checks.of(each.execution), ci.report(each.execution)
+    checking = [each for each in ended if each.checks]
+    for each in checking:
+        for check in each.checks:
+            check |= scope.of(check, each.execution, workspace)
+    for each in checking:
+        if any(check["check.verdict"] == "fail" for check in each.checks):
+            each.report = reports.read(each.execution)
+    return examined
+
+
+def _replayed(call: Call, commands: list[Command]) -> list[Execution]:
+    ended = not call.background and call.status in FINISHED
+    exit_code = 1 if call.empty and call.exit_code is None else call.exit_code
+    unseen = "output" in call.uncaptured
+    by_status = ended and exit_code is None and "exit_code" not in call.uncaptured
+    executions = replay(
+        commands,
+        exit_code=exit_code if ended else None,
+        # A runtime may show a non-zero exit as green where it is an answer, as grep's is.
+        ok=SUCCEEDED.get(call.status) if by_status else None,
+        output=None if unseen or call.background or call.status == "no_result" else call.output,
+        truncated=call.truncated or unseen or not ended,
+    )
+    if ended and call.observed:
+        statuses.apply(call, executions)
+    return executions
+
+
+def _with_commands(call: Call, executions: list[Execution]) -> ShellCall:
+    missing = pasted.forget_names(executions, call.command, call.output)
+    of_note = [
+        CommandFacts(each) for each in executions if each.ran is not False and not _is_inert(each.command)
+    ]
+    return ShellCall(executions, blame(executions), missing, of_note)
+
+
+def _is_inert(command: Command) -> bool:
+    """A short cut: half of all commands only change folder, print a marker or cut output short."""
+    if command.redirects or command.fed:
+        return False
+    if command.argv[0] in ("head", "tail"):
+        return command.piped_from is not None and all(
+            word.lstrip("-n").isdecimal() or word == "-n" for word in command.argv[1:]
+        )
+    return command.argv[0] in ("cd", "echo")
