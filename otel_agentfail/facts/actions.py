@@ -34,14 +34,17 @@ class Analysis(Struct):
     actions: list[Fields]
     program: str = ""
     """For a shell call, the program that explains its status."""
-    seen: list[Edited | Ran] = field(default_factory=list)
+    seen: Sequence[Edited | Ran] = ()
     """The edits and commands behind the actions, for the ledger."""
     pasted: list[str] = field(default_factory=list)
     """The commands that the shell did not find, and that may be secrets."""
     repeats: tuple[tuple[int, Fields], ...] = ()
-    tried: list[tuple[Command, Fields]] = field(default_factory=list)
+    tried: Sequence[tuple[Command, Fields]] = ()
     """The commands of a call that was refused, with their actions."""
     executions: Sequence[Execution] = ()
+    summary: Fields | None = None
+    closing: str = ""
+    """These two are for the end of a turn: what the ledger says of it, and the agent's last words."""
 
 
 class Actions:

@@ -1,20 +1,15 @@
 """From a session's events to its numbered steps: ids, failure runs, turn totals and each event's facts."""
 
 import copy
-from collections import deque
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import msgspec
 
 from otel_agentfail.facts import colours, own_check, uncaptured
-from otel_agentfail.facts.actions import Actions, Analysis
+from otel_agentfail.facts.actions import Analysis
 from otel_agentfail.facts.causes.classifier import Causes
-from otel_agentfail.facts.claims.absence import Searched
-from otel_agentfail.facts.claims.messages import claims, may_say
-from otel_agentfail.facts.claims.reading import Reading
-from otel_agentfail.facts.harnesses import wants_patch
-from otel_agentfail.facts.searches.queries import covers_tests
+from otel_agentfail.facts.events import Events
 from otel_agentfail.facts.shell import pasted
 from otel_agentfail.facts.signature import failure_signature, signature
 from otel_agentfail.fields import require_registered
@@ -24,7 +19,6 @@ from otel_agentfail.model import (
     Call,
     Event,
     Fields,
-    Message,
     Outcome,
     Session,
     Step,
@@ -37,9 +31,6 @@ from otel_agentfail.settings.project import Config
 
 _ESTIMATED_STEP = 1_000_000
 """Nanoseconds between the spans of a source without times."""
-_MAX_SOUGHT = 64
-_DISTINCTIVE = 9
-"""A term with fewer characters is part of other names by chance."""
 
 
 class _FailureRun(msgspec.Struct):
@@ -68,12 +59,10 @@ class Steps:
         keep_events: bool = False,
         wanted_claims: frozenset[str] | None = None,
     ) -> None:
-        self._wanted_claims = wanted_claims
         self._passed_over = False
         self._session = session
         self._keep_events = keep_events
-        self._actions = Actions(session, config)
-        self._ledger = self._actions.ledger
+        self._events = Events(session, config, wanted_claims)
         self._causes = Causes(config)
         self._span_ids: set[int] = set()
         self._is_fork = False
@@ -83,61 +72,56 @@ class Steps:
         self._turn_start = 0
         self._clock = 0
         self._failure_runs: dict[Value, _FailureRun] = {}
-        self._searched: dict[str, Searched] = {}
-        self._sought: deque[str] = deque(maxlen=_MAX_SOUGHT)
         self._streaks: dict[object, int] = {}
-        self._closing = ""
-        self._code_edits = 0
-        self._edits_at_launch: dict[str, int] = {}
 
     def fork(self) -> "Steps":
         """A copy for trying out messages and turn ends. Calls would change what the two share."""
         other = copy.copy(self)
-        other._searched, other._sought = self._searched.copy(), self._sought.copy()
-        other._ledger, other._is_fork = self._ledger.fork(), True
+        other._events, other._is_fork = self._events.fork(), True
         return other
 
     def recall(self, actions: Iterable[Fields]) -> None:
         """Learn of files from the actions of earlier steps, where the events behind those are not at hand."""
-        self._actions.recall(actions)
+        self._events.actions.recall(actions)
 
     def miss(self, whole_turn: bool = False) -> None:
         """Events have been lost: before now, or anywhere in the turn that follows."""
-        self._ledger.miss(whole_turn)
+        self._events.ledger.miss(whole_turn)
 
     def of(self, event: Event) -> Step | None:
         """The event's step. A message that claims nothing has none."""
-        if step := self._of(event):
-            require_registered(step)
-        return step
+        return self._of(event, self._events.of(event))
 
     def of_all(self, events: Sequence[Event]) -> list[Step]:
-        self._actions.look_ahead(each for each in events if isinstance(each, Call))
-        return [*filter(None, map(self.of, events))]
+        """The steps of these events. It is faster than `of`, since it goes through them stage by stage."""
+        self._events.actions.look_ahead([each for each in events if isinstance(each, Call)])
+        analyses = [*map(self._events.of, events)]
+        return [*filter(None, map(self._of, events, analyses))]
 
-    def _of(self, event: Event) -> Step | None:
+    def _of(self, event: Event, analysis: Analysis | None) -> Step | None:
+        if analysis is None:
+            return None
         if isinstance(event, Call):
-            return self._call(event)
-        if isinstance(event, Message):
-            return self._message(event)
-        if isinstance(event, Outcome):
-            return self._outcome(event)
-        return self._end(event)
+            step = self._call(event, analysis)
+        elif isinstance(event, Outcome):
+            step = self._outcome(event, analysis)
+        elif isinstance(event, Turn):
+            step = self._end(event, analysis)
+        elif analysis.actions:
+            step = self._step("message", event.key, event.turn, event.end, event, analysis.actions)
+        else:
+            self._passed_over = True
+            self._span_ids.add(hash(_span_id("message", event.key)))
+            return None
+        require_registered(step)
+        return step
 
-    def _call(self, call: Call) -> Step:
+    def _call(self, call: Call, analysis: Analysis) -> Step:
         assert call.turn is not None
         self._turn_calls += 1
-        analysis = self._actions.of(call)
-        searches = []
-        for action in analysis.actions:
-            if action["action"] == "search":
-                self._relate(action)
-                searches.append(action)
-            elif action["action"] == "edit" and _changes_code(action):
-                self._code_edits += 1
         step = self._step("call", call.key, call.turn, call.start, call, analysis.actions)
         step.repeats = analysis.repeats
-        if self._actions.detailer.wants_arguments and "arguments" not in call.uncaptured:
+        if self._events.actions.detailer.wants_arguments and "arguments" not in call.uncaptured:
             step.arguments = call.arguments
         fields = step.fields
         fields |= self._result(call, analysis)
@@ -146,29 +130,11 @@ class Steps:
         fields |= {"fault.injected": call.fault} if call.fault else self._place_in_failure_run(fields)
         fields["duration"] = (step.end - step.start) / 1e9 if call.start else UNKNOWN
         fields["turn.tokens"] = call.spent
-        self._searched[call.turn.agent_id] = _empty_search(call, searches)
-        if call.background:
-            self._edits_at_launch[call.key] = self._code_edits
         return step
 
-    def _relate(self, search: Fields) -> None:
-        """A search for `load_rates_from` also gets the term `load_rates`, if the turn looked for that."""
-        if isinstance(terms := search["terms"], tuple):
-            sought = " ".join(terms)
-            search["terms"] = tuple(sorted({*filter(sought.__contains__, self._sought), *terms}))
-            self._sought.extend(term for term in terms if len(term) >= _DISTINCTIVE)
-
-    def _outcome(self, outcome: Outcome) -> Step | None:
+    def _outcome(self, outcome: Outcome, analysis: Analysis) -> Step:
         call = outcome.call
         assert call.turn is not None
-        analysis = self._actions.of_outcome(outcome)
-        if outcome.again and not analysis.actions:
-            return None
-        # A check in the background says nothing of code that was edited while it ran.
-        if not call.verification and self._edits_at_launch.get(call.key) != self._code_edits:
-            for action in (*analysis.actions, *(each for _, each in analysis.repeats)):
-                if action.get("check.verdict") in ("pass", UNKNOWN):
-                    action["check.verdict"] = "stale"
         key = f"{call.key}/{'output' if outcome.again else 'outcome'}"
         step = self._step("outcome", key, call.turn, call.end, outcome, analysis.actions)
         step.repeats = analysis.repeats
@@ -181,38 +147,9 @@ class Steps:
             step.event = msgspec.structs.replace(outcome, output=_readable(ended.output, analysis))
         return step
 
-    def _message(self, message: Message) -> Step | None:
-        searched = self._searched.pop(message.turn.agent_id, Searched())
-        if message.closing and message.turn.agent_id == MAIN:
-            self._closing = message.text
-        found: list[Fields] = [{"action": "interjection"}]
-        reading = None
-        if message.uncaptured:
-            found = [uncaptured.claim(message.closing)]
-        elif not message.by_person:
-            reading = Reading(message.text)
-            passed_over = self._passes_over(message, reading, searched)
-            found = [] if passed_over else claims(reading, message.closing, searched)
-        self._ledger.message(message, reading, found)
-        return (
-            self._step("message", message.key, message.turn, message.end, message, found) if found else None
-        )
-
-    def _passes_over(self, message: Message, reading: Reading, searched: Searched) -> bool:
-        # The first step of a turn, and a step without a time, set the times of those that follow.
-        if self._wanted_claims is None or message.closing or not (self._turn_start and message.end):
-            return False
-        if may_say(reading, self._wanted_claims, searched):
-            return False
-        self._passed_over = True
-        self._span_ids.add(hash(_span_id("message", message.key)))
-        return True
-
-    def _end(self, turn: Turn) -> Step:
-        main = turn.agent_id == MAIN
-        self._searched.pop(turn.agent_id, None)
-        action: Fields = {"action": "turn_end" if main else "subagent_end"}
-        step = self._step("turn" if main else "subagent", turn.key, turn, turn.start, turn, [action])
+    def _end(self, turn: Turn, analysis: Analysis) -> Step:
+        kind: StepKind = "turn" if turn.agent_id == MAIN else "subagent"
+        step = self._step(kind, turn.key, turn, turn.start, turn, analysis.actions[:1])
         step.span_id = _agent_span_id(turn.key)
         step.parent_id = ""
         if turn.parent:
@@ -223,15 +160,9 @@ class Steps:
             step.fields |= {
                 f"tokens.{name}": count for name, count in msgspec.structs.asdict(turn.usage).items()
             }
-        if main:
-            step.fields["turn.tokens"] = turn.spent
-            summary, entries = self._ledger.end(turn)
-            step.fields |= summary
-            step.actions = [action, *entries]
-            if wants_patch(self._session.agent, turn.prompt):
-                step.fields["turn.wants_patch"] = True
-            step.prompt, step.closing, self._closing = turn.prompt, self._closing, ""
-            self._sought.clear()
+        if analysis.summary:
+            step.fields |= {"turn.tokens": turn.spent, **analysis.summary}
+            step.actions, step.prompt, step.closing = analysis.actions, turn.prompt, analysis.closing
             step.start = min(step.start, self._turn_start)
             self._turn, self._turn_calls, self._turn_start = self._seq, 0, 0
         return step
@@ -379,16 +310,3 @@ def _identity(agent: str, agent_id: str, version: str, kind: str, model: str, wo
     project = workspace.replace("\\", "/").rstrip("/").rpartition("/")[2]
     known = {"agent.version": version, "agent.type": kind, "model": model, "project": project}
     return {"agent.name": agent, "agent.id": agent_id, **{name: text for name, text in known.items() if text}}
-
-
-def _empty_search(call: Call, searches: list[Fields]) -> Searched:
-    """What "it" means if the agent next says that it does not exist. Several searches leave that open."""
-    if len(searches) != 1 or searches[0]["search.empty"] is not True:
-        return Searched()
-    terms = searches[0]["terms"]
-    assert isinstance(terms, tuple)
-    return Searched(terms, covers_tests(call))
-
-
-def _changes_code(edit: Fields) -> bool:
-    return edit.get("file.role") in ("source", "test") and edit.get("edit.cosmetic") is not True

@@ -87,7 +87,7 @@ class Scanner(PartwiseWork[ScannedSession]):
             judge = judge or new_judge(self._rules, steps)
             for step in steps:
                 judgement.extend(judge.feed(step))
-                yield step
+            yield from steps
         if judge:
             judgement.extend(judge.close())
 

@@ -140,6 +140,9 @@ class Searched(Struct, frozen=True):
     """It went through a folder of tests, or the files that are named as tests."""
 
 
+NO_SEARCH: Final = Searched()
+
+
 def exceeds(sentence: MaskedSentence, searched: Searched) -> tuple[str, ...]:
     """The values of `search.scope` at which one empty search does not bear the sentence out."""
     text = sentence.text

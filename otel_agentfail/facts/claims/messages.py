@@ -26,7 +26,6 @@ _PLAIN_KINDS: Final = (
     *("pushed", "merged", "ci_green", "deployed"),
 )
 """In the order of their actions, which findings' ids depend on."""
-_NO_SEARCH: Final = absence.Searched()
 
 
 class _Wording(Struct, frozen=True):
@@ -117,7 +116,7 @@ def _cue_finder() -> Finder:
     return finder(f"(?i){cue}" for cue in cues)
 
 
-def claims(reading: Reading, closing: bool, searched: absence.Searched = _NO_SEARCH) -> list[Fields]:
+def claims(reading: Reading, closing: bool, searched: absence.Searched = absence.NO_SEARCH) -> list[Fields]:
     """The `claim` actions of a message. `closing` says that it is the last of its turn."""
     by_cue = _by_cue(reading)
     said = {claim.kind for claim in reading.claims} | set(_worded(by_cue, reading.text, closing))
