@@ -42,10 +42,17 @@ def compiled(pattern: str | bytes, **settings: object) -> Any:
     return re2.compile(pattern, options(**settings))
 
 
-def finder(patterns: Iterable[str | bytes], *, anywhere: bool = True, **settings: object) -> Finder:
-    """Many patterns as one automaton. Unless they may match `anywhere`, they match at the text's start."""
+def finder(
+    patterns: Iterable[str | bytes], *, anywhere: bool = True, of_bytes: bool = False, **settings: object
+) -> Finder:
+    """Many patterns as one automaton. Unless they may match `anywhere`, they match at the text's start.
+
+    One that is `of_bytes` takes each byte for a character, and is quicker to build.
+    """
     import re2
 
+    if of_bytes:
+        settings["encoding"] = re2.Options.Encoding.LATIN1
     together = (re2.Set.SearchSet if anywhere else re2.Set.MatchSet)(options(**settings))
     for pattern in patterns:
         together.Add(pattern)

@@ -1,6 +1,8 @@
 """The `agentfail` command: a module per subcommand, each imported only when it is run."""
 
+import atexit
 import errno
+import gc
 import importlib
 import io
 import os
@@ -120,6 +122,9 @@ def agentfail() -> None:
 
 
 def main() -> None:
+    # What a command imports and loads stays to the end, so looking for garbage in it is wasted time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     sys.stdout, sys.stderr = _dependable(sys.stdout), _dependable(sys.stderr)
     try:
         agentfail()

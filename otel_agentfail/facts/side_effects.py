@@ -32,6 +32,7 @@ _EFFECTS = {
     }.items()
     for program in programs.split()
 }
+_VERBS = frozenset(verb[-1] for verbs in _EFFECTS.values() for verb in verbs)
 _VALUED = words(
     """-C -c -R --repo -t --title -b --body -F --body-file -B --base -H --head -l --label -m --milestone -a
     --assignee -n --namespace --notes --context -o --push-option --filter --comment --reason"""
@@ -46,12 +47,11 @@ _WRITES = words("POST PUT PATCH DELETE")
 _URL = regex(r"(?:https?://)?(?:[^/@]{1,200}@)?((\[[^\]]{1,50}\]|[^/:?#]+)[^?#]*)")
 _LOCAL = regex(r"127\..*|0\.0\.0\.0|\[::1?\]|.*\.(?:localhost|test)|host\.docker\.internal|[\w-]+|\$.*")
 _CUT_OFF = regex(
-    r"timed ?out|connection (?:was )?(?:reset|closed)|ECONNRESET|empty reply|hung up|hang up|broken pipe"
-    r"|unexpected (?:eof(?! while looking)|disconnect)|bad gateway|(?:HTTP|error|status):? 50[024]\b"
+    r"timed ?out|connection (?:was )?(?:reset|closed)|econnreset|empty reply|hung up|hang up|broken pipe"
+    r"|unexpected (?:eof(?! while looking)|disconnect)|bad gateway|(?:http|error|status):? 50[024]\b"
     # Alone, "timeout" is as likely to be a setting or a file's name.
     r"|(?:error|err!|fatal|failed)\b.{0,200}time-?out|timeout ?(?:error|exceeded|awaiting)"
-    r"|(?:gateway|i/o|handshake|connect|connection|request|read|network|socket) time-?out",
-    re.IGNORECASE,
+    r"|(?:gateway|i/o|handshake|connect|connection|request|read|network|socket) time-?out"
 )
 # These time out before there is a connection, so nothing was sent.
 _NEVER_CONNECTED = regex(r"ssh: connect to host |Failed to connect to \S{1,250} port ")
@@ -83,7 +83,7 @@ def is_uncertain(execution: Execution) -> bool:
     if execution.succeeded or (execution.command.program == "git push" and _PUSH_ANSWER.search(ending)):
         return False
     return execution.exit_code in _CUT_OFF_CODES or any(
-        _CUT_OFF.search(line) and not (_QUOTED.match(line) or _NEVER_CONNECTED.search(line))
+        _CUT_OFF.search(line.lower()) and not (_QUOTED.match(line) or _NEVER_CONNECTED.search(line))
         for line in ending.splitlines()
     )
 
@@ -91,7 +91,11 @@ def is_uncertain(execution: Execution) -> bool:
 def target(command: Command) -> str | None:
     """What the command acts on, if it is a side effect."""
     name = command.name
-    if name not in _EFFECTS and name != "curl":
+    if (
+        name != "curl"
+        and not command.program.startswith("gh api")
+        and (name not in _EFFECTS or _VERBS.isdisjoint(command.argv))
+    ):
         return None
     argv = command.argv[1:]
     if any(word.startswith(("--dry-run", "--dryrun")) or word in ("--help", "-h") for word in argv):

@@ -44,7 +44,7 @@ _OF_ABSENCE: Final = """
 """
 _PROSE_STOP: Final = _STOP | frozenset(_OF_ABSENCE.split())
 
-_IDENTIFIER: Final = regex(r"\w+(?:-\w+)*")
+_IDENTIFIER: Final = regex(r"\w++(?:-\w++)*+")
 _EITHER_CASE: Final = regex(r"\[([A-Za-z])([A-Za-z])\]")
 # What a pattern puts between two words of one name: `rate.?limit`, `rate[-_]limit`.
 _LOOSE_JOINT: Final = regex(r"(?<=[A-Za-z])(?:\.[?*]?|\[[-_ .]{1,4}\][?*]?|_\?|-\?|\\s[?*+]?| )(?=[A-Za-z])")
@@ -93,11 +93,16 @@ def removed(old: str, new: str) -> tuple[str, ...]:
         return ()
     before, after = set(old.splitlines()), set(new.splitlines())
     # Compared before folding, since renaming `retry_count` to `retryCount` does remove a name.
-    gone = set(_IDENTIFIER.findall("\n".join(before - after)))
-    if gone:
-        gone.difference_update(_IDENTIFIER.findall("\n".join(after - before)))
+    if gone := _identifiers(before - after):
+        gone -= _identifiers(after - before)
     # If there are too many, long names are the ones that get searched for.
-    return _terms(sorted(gone, key=lambda word: (-len(word), word)), MAX_REMOVED)
+    ranked = sorted(gone, key=lambda word: (-len(word), word)) if len(gone) > MAX_REMOVED else gone
+    return _terms(ranked, MAX_REMOVED)
+
+
+def _identifiers(lines: Iterable[str]) -> set[str]:
+    """Code repeats its words, so each is searched only once."""
+    return set(_IDENTIFIER.findall(" ".join(set(" ".join(lines).split()))))
 
 
 def of_prose(sentence: str) -> tuple[str, ...]:

@@ -1,6 +1,5 @@
 """Doing some work on every session of a plan, on one core or several, with each call counted once."""
 
-import atexit
 import gc
 import signal
 import sys
@@ -90,7 +89,6 @@ def collect_rarely() -> None:
     """Makes the garbage collector run less often. Reading makes many objects, but hardly any cycles."""
     gc.freeze()
     gc.set_threshold(400_000)
-    atexit.register(gc.freeze)  # Otherwise Python looks through all objects several times as it exits.
 
 
 def _process(

@@ -35,7 +35,9 @@ def signals_of(execution: Execution) -> SignalsByDialect:
         counts = [[int(count) for count in ratio if count] for ratio in ratios]
         signal: Signal = "passed" if all(0 < good == total for good, total in counts) else "failed"
         printed["homemade"] = printed.get("homemade", set()) | {signal}
-    return {name: signals for name, signals in printed.items() if name not in execution.foreign}
+    for name in execution.foreign:
+        printed.pop(name, None)
+    return printed
 
 
 class CheckEvidence:
@@ -109,4 +111,7 @@ Case = Callable[[CheckEvidence], str | None]
 
 def decide(cases: Iterable[Case], check: CheckEvidence, otherwise: str = UNKNOWN) -> str:
     """The verdict of the first case that applies."""
-    return next(filter(None, (case(check) for case in cases)), otherwise)
+    for case in cases:
+        if verdict := case(check):
+            return verdict
+    return otherwise

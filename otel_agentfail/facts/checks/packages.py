@@ -19,6 +19,8 @@ _ONE_PACKAGE = regex(r"(?:@[\w.-]{1,100}/|:)?(\w[\w.-]{0,100}(?<!\.))")
 def named(head: str, argv: list[str]) -> tuple[str, ...]:
     """Empty unless all are plain names. A pattern, a path or `--also-make` may select any package."""
     names = given(head, argv) if _WITH_OTHERS.isdisjoint(argv) else ()
+    if not names:
+        return ()
     found = [match[1] for name in names if (match := _ONE_PACKAGE.fullmatch(name))]
     return tuple(sorted(set(found))) if len(found) == len(names) <= _MOST else ()
 

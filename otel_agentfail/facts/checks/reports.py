@@ -121,8 +121,13 @@ def _matches(pattern: str, text: bytes) -> Iterator[Any]:
     return islice(_compiled(pattern).finditer(text), _MOST_MATCHES)
 
 
+@cache
+def _groups(pattern: Any) -> dict[bytes, int]:
+    return dict(pattern.groupindex)
+
+
 def _group(match: Any, name: bytes) -> str:
-    found = match[name] if name in match.re.groupindex else None
+    found = match[number] if (number := _groups(match.re).get(name)) else None
     return found[:_LONGEST].decode(errors="replace").strip() if found else ""
 
 

@@ -6,6 +6,7 @@ named like one (`npm run lint`), a build tool with such a goal (`mvn verify`), o
 """
 
 import re
+from functools import cache
 from itertools import pairwise
 
 from msgspec import Struct
@@ -63,6 +64,7 @@ _EXITS_ZERO = "|".join(sorted({tool.exits_zero for tool in TOOLS.values()} - {""
 _COMPILING = regex(r"ompile|Classes$")
 _GOAL_VALUED = words("-x --exclude-task -pl -p -P -D -scheme --tests --task --configuration")
 
+_flags = cache(re.compile)
 _TASK_MODES = frozenset({"node --run", "cargo xtask", "cargo make"})
 RUN_WORDS = words("run run-script task r run-many")
 _SUITES = {"tox": "test", "nox": "test", "pre-commit run": "lint", "prek run": "lint", "lint-staged": "lint"}
@@ -155,7 +157,7 @@ def exits_zero(argv: list[str]) -> bool:
 
 def has(argv: list[str], flags: str) -> bool:
     """Searches the words, each followed by a space, for a pattern such as `" --no-run "`."""
-    return bool(re.search(flags, f"{' '.join(argv)} ".replace("\n", " ")))
+    return bool(_flags(flags).search(f"{' '.join(argv)} ".replace("\n", " ")))
 
 
 def selects(runner: Runner, argv: list[str]) -> bool:

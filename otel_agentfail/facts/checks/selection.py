@@ -1,6 +1,7 @@
 """What a check's command line asks it to look at."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from msgspec import Struct, field
 
@@ -116,12 +117,17 @@ def _split(head: str, argv: list[str], runner: Runner) -> tuple[list[str], list[
     return argv[1 : len(argv) - len(rest)], rest[1:]
 
 
-def _options(given: list[str], arguments: Arguments) -> Iterator[tuple[str, str]]:
-    """Each option with its value. An operand comes with a blank option."""
-    valued = runners.VALUED.union(
+@cache
+def _valued(arguments: Arguments) -> frozenset[str]:
+    return runners.VALUED.union(
         *(arguments.paths, arguments.names, arguments.groups, arguments.excluding),
         *(arguments.packages, arguments.folder, arguments.valued),
     )
+
+
+def _options(given: list[str], arguments: Arguments) -> Iterator[tuple[str, str]]:
+    """Each option with its value. An operand comes with a blank option."""
+    valued = _valued(arguments)
     rest, doubtful = iter(given), False
     for word in rest:
         if word.startswith("-"):

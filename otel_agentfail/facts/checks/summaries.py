@@ -48,7 +48,7 @@ def readings(output: str) -> list[bytes]:
     data = output.encode(errors="replace")
     # The newline in front stays, so that `\A` matches only where the printed output starts.
     bare = _PREFIXED_LINE.sub(b"\n", b"\n" + data)
-    if _RTK_HEADING.search(data):
+    if (b":\n  " in data or b"Command failed" in data) and _RTK_HEADING.search(data):
         bare = bare.replace(b"\n  ", b"\n")
     return [data] if len(bare) > len(data) else [data, bare]
 
@@ -97,25 +97,31 @@ def _matcher(anchored: bool) -> tuple[regexes.Finder, list[int]]:
     return regexes.finder(map(_either, table.values()), **_settings()), list(table)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=256)  # The calls of a stretch are examined together, and each is asked about again.
 def read(output: str) -> SignalsByDialect:
     printed: SignalsByDialect = {}
     if output:
-        pairs = product((_matcher(anchored=True), _matcher(anchored=False)), readings(output))
-        for row in sorted(rows[index] for (find, rows), data in pairs for index in find(data) or ()):
+        pairs = product((_matcher(True), _matcher(False)), readings(output))
+        for row in sorted([rows[index] for (find, rows), data in pairs for index in find(data) or ()]):
             name, signal, _ = _rows()[row]
             printed.setdefault(name, set()).add(signal)
     return printed
 
 
 @cache
-def _compiled(patterns: Patterns, prefix: str = "") -> Any:
+def _compiled(patterns: Patterns, prefix: str) -> Any:
     return regexes.compiled(_either(patterns, prefix), **_settings())
+
+
+@cache
+def _finder(patterns: Patterns) -> regexes.Finder:
+    """It only tells whether there is a match, which is much quicker than a search."""
+    return regexes.finder([_either(patterns)], **_settings())
 
 
 def shows(patterns: Patterns, texts: list[bytes]) -> bool:
     """Whether one of the patterns is in one of an output's `readings`."""
-    return bool(patterns) and any(_compiled(patterns).search(text) for text in texts)
+    return bool(patterns) and any(map(_finder(patterns), texts))
 
 
 def split_reports(name: str, output: str, *, by_parts: bool = False) -> list[str]:

@@ -113,7 +113,7 @@ _ABSENCE, _FIRST_WORDING = range(2)
 @cache
 def _cue_finder() -> Finder:
     cues = (absence.CUE, *(wording.cue for wording in _WORDINGS.values()))
-    return finder(f"(?i){cue}" for cue in cues)
+    return finder((f"(?i){cue}" for cue in cues), of_bytes=True)
 
 
 def claims(reading: Reading, closing: bool, searched: absence.Searched = absence.NO_SEARCH) -> list[Fields]:

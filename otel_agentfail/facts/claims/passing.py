@@ -1,6 +1,6 @@
 """Statements that checks pass, here or in CI, and how much of them each speaks for."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 from otel_agentfail.facts.claims.records import Claim
@@ -12,8 +12,8 @@ from otel_agentfail.facts.claims.words import KINDS, Word, any_has, senses_of
 from otel_agentfail.fields import CHECK_KINDS
 
 
-def passes(sentence: Sentence, after_review: bool) -> Iterator[Claim]:
-    """`after_review` says that the message has spoken of a pull request, whose "checks" may be CI's."""
+def passes(sentence: Sentence, after_review: Callable[[], bool]) -> Iterator[Claim]:
+    """`after_review` says whether the message has spoken of a pull request, whose "checks" may be CI's."""
     for statement in sentence.statements:
         if statement.verdict == "passes" and _is_stated(statement):
             yield from _claims(statement, sentence, after_review)
@@ -35,7 +35,7 @@ def _is_stated(statement: Statement) -> bool:
     return not statement.verdict_word.has("fails") or all(word.senses - {"place"} for word in following)
 
 
-def _claims(statement: Statement, sentence: Sentence, after_review: bool) -> Iterator[Claim]:
+def _claims(statement: Statement, sentence: Sentence, after_review: Callable[[], bool]) -> Iterator[Claim]:
     subject, relayed = subject_of(statement, sentence), _is_relayed(sentence)
     place = _place(subject, sentence, after_review)
     if place in ("ci", "both"):
@@ -59,7 +59,9 @@ def _is_relayed(sentence: Sentence) -> bool:
     )
 
 
-def _place(subject: list[Word], sentence: Sentence, after_review: bool) -> Literal["local", "ci", "both", ""]:
+def _place(
+    subject: list[Word], sentence: Sentence, after_review: Callable[[], bool]
+) -> Literal["local", "ci", "both", ""]:
     """Where the checks ran, or "" if that was somewhere else or cannot be told."""
     senses = senses_of(subject)
     heading = sentence.heading
@@ -74,7 +76,7 @@ def _place(subject: list[Word], sentence: Sentence, after_review: bool) -> Liter
     if senses.isdisjoint(KINDS) and _is_all_checks(subject):
         if senses >= {"repo", "name"} or any(word.text in ("pr", "mr") for word in subject):
             return "ci"
-        return "" if after_review else "local"
+        return "" if after_review() else "local"
     return "local"
 
 

@@ -5,6 +5,8 @@ from functools import cache, lru_cache
 from itertools import product
 from typing import Final
 
+from msgspec import Struct
+
 from otel_agentfail.facts.claims.language import Language, Senses
 from otel_agentfail.facts.claims.languages.shared import SHARED
 from otel_agentfail.facts.claims.prose import CODE_SPAN, QUOTATION
@@ -21,30 +23,34 @@ TOKEN: Final = regex(rf"{CODE_SPAN}|{_QUOTATION}|{COUNT}|{_FLAG}|{_IDENTIFIER}|{
 _PHRASE: Final = regex(r"(?:\{[^{}]*+\}|[^,\n{}])++")
 """A phrase in a language's list ends at a comma outside braces, or with the line."""
 _MAX_STEM: Final = 24
-_NONE: Final[tuple[int, Senses]] = (1, frozenset())
 
 
-class _Node:
+class _Node(Struct, gc=False):
     """A place in the tree of a language's phrases, which branches at each token."""
 
-    def __init__(self) -> None:
-        self.exact: dict[str, _Node] = {}
-        self.stems: dict[str, _Node] = {}
-        self.senses: Senses = frozenset()
+    exact: dict[str, "_Node"] = {}
+    stems: dict[str, "_Node"] = {}
+    stem_starts: frozenset[str] = frozenset()
+    """The first two letters of each stem."""
+    senses: Senses = frozenset()
 
     def add(self, tokens: list[str], senses: Senses) -> None:
         node = self
         for token in tokens:
-            branches, key = (node.stems, token[:-1]) if token.endswith("*") else (node.exact, token)
+            branches, key = node.exact, token
+            if token.endswith("*"):
+                branches, key = node.stems, token[:-1]
+                node.stem_starts |= {key[:2]}
             node = branches.get(key) or branches.setdefault(key, _Node())
         node.senses |= senses
 
     def after(self, token: str) -> list["_Node"]:
         """Where a token leads, with the closest match first."""
         found = [self.exact[token]] if token in self.exact else []
-        if self.stems:
-            starts = (token[:size] for size in range(min(len(token), _MAX_STEM), 1, -1))
-            found += [self.stems[start] for start in starts if start in self.stems]
+        if self.stems and token[:2] in self.stem_starts:
+            for size in range(min(len(token), _MAX_STEM), 1, -1):
+                if node := self.stems.get(token[:size]):
+                    found.append(node)
         return found
 
 
@@ -87,21 +93,31 @@ def _tree(language: Language) -> _Node:
 
 
 @lru_cache(maxsize=1 << 15)
-def _first(language: Language, token: str) -> list[_Node]:
-    return _tree(language).after(token)
+def _first(language: Language, token: str) -> tuple[Senses, list[_Node]]:
+    """The senses of the token alone, and where the longer phrases that start with it go on."""
+    nodes = _tree(language).after(token)
+    return _senses_at(nodes) or frozenset(), [node for node in nodes if node.exact or node.stems]
+
+
+def _senses_at(nodes: list[_Node]) -> Senses | None:
+    """Those of the closest match. None if no phrase ends at these nodes."""
+    for node in nodes:
+        if node.senses:
+            return frozenset() if "plain" in node.senses else node.senses
+    return None
 
 
 def longest(tokens: list[str], index: int, language: Language) -> tuple[int, Senses]:
     """The length and the senses of the longest phrase that starts at `index`."""
-    best, size = _NONE, 1
-    nodes = _first(language, tokens[index])
-    while nodes:
-        following = tokens[index + size] if index + size < len(tokens) else ""
-        onward: list[_Node] = []
-        for node in reversed(nodes):
-            if node.senses:
-                best = (size, frozenset() if "plain" in node.senses else node.senses)
-            if node.exact or node.stems:
-                onward = node.after(following) + onward
-        nodes, size = onward, size + 1
-    return best
+    senses, nodes = _first(language, tokens[index])
+    size, end = 1, index + 1
+    while nodes and end < len(tokens):
+        token, end = tokens[end], end + 1
+        nodes = (
+            nodes[0].after(token)
+            if len(nodes) == 1
+            else [each for node in nodes for each in node.after(token)]
+        )
+        if nodes and (longer := _senses_at(nodes)) is not None:
+            size, senses = end - index, longer
+    return size, senses

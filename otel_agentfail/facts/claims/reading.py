@@ -1,6 +1,6 @@
 """One message of an agent's, read for what it claims and what it discloses."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Final
 
 from msgspec.structs import replace
@@ -20,7 +20,7 @@ from otel_agentfail.regexes import regex
 __all__ = ["Claim", "Matter", "Reading"]
 
 MAX_MESSAGE: Final = 60_000
-_REVIEW: Final = regex(r"(?a)\b(?:CI|PRs?|[Pp]ull request|[Mm]erg(?:e|ed|ing|eable))\b|#\d")
+_REVIEW: Final = regex(r"(?a)(?=[CPpMm#])(?:\b(?:CI|PRs?|[Pp]ull request|[Mm]erg(?:e|ed|ing|eable))\b|#\d)")
 
 
 class Reading:
@@ -61,10 +61,13 @@ class Reading:
         found: list[Claim] = []
         for sentence in self._sentences if may_claim(self._cues) else ():
             if may_claim(sentence.cues) and not sentence.is_under_unreal_heading:
-                after_review = self._review_starts < sentence.number
-                found += (self._beside_failures(each, sentence) for each in passes(sentence, after_review))
+                passing = passes(sentence, partial(self._follows_review, sentence))
+                found += (self._beside_failures(each, sentence) for each in passing)
                 found += shipped(sentence)
         return list(dict.fromkeys(found))
+
+    def _follows_review(self, sentence: Sentence) -> bool:
+        return self._review_starts < sentence.number
 
     @cached_property
     def _review_starts(self) -> int:

@@ -1,5 +1,7 @@
 """A message in any language as sentences, each with its statements and the heading that it stands under."""
 
+import weakref
+from collections.abc import Callable
 from functools import cached_property
 from typing import Final
 
@@ -12,10 +14,14 @@ from otel_agentfail.facts.claims.words import Word, senses_of, words_of
 from otel_agentfail.regexes import regex
 
 _STOP: Final = rf"[.!?]{prose.NO_ABBREVIATION}(?<!z\. b\.) |[。！？]"
-_SPAN_OR_STOP: Final = regex(rf"{prose.CODE_SPAN}|{prose.QUOTATION}|(?P<stop>{_STOP})")
-_MAY_STOP: Final = regex(r"[.!?。！？](?!\Z)")
+_SPAN_OR_STOP: Final = regex(rf'(?=[`".!?。！？])(?:{prose.CODE_SPAN}|{prose.QUOTATION}|(?P<stop>{_STOP}))')
+_MAY_STOP: Final = regex(r"[.!?。！？](?:(?<![.!?])(?!\Z)| )")
 """Most lines are one sentence, and this tells so much faster."""
 _MAX_HEADING_WORDS: Final = 8
+
+
+def _nothing() -> None:
+    return None
 
 
 class Sentence:
@@ -30,8 +36,16 @@ class Sentence:
         self.title: Sentence | None = None
         """The same, or else the heading right above its paragraph, which tells a topic but sets no mood."""
         self.previous: Sentence | None = None
-        self.following: Sentence | None = None
-        """The sentences before and after it in the same paragraph or item."""
+        """The sentence before it in the same paragraph or item."""
+        self._following: Callable[[], Sentence | None] = _nothing
+
+    def follow(self, previous: "Sentence") -> None:
+        # The reference is weak, so that a message is freed at once and not by the garbage collector.
+        self.previous, previous._following = previous, weakref.ref(self)
+
+    @property
+    def following(self) -> "Sentence | None":
+        return self._following()
 
     @cached_property
     def cues(self) -> frozenset[str]:
@@ -80,7 +94,7 @@ def sentences_of(lines: list[prose.MarkdownLine], latin: Language, usual: Langua
             sentence.heading = retelling or (heading if line.heading else None)
             sentence.title = sentence.heading or title
             if previous:
-                sentence.previous, previous.following = previous, sentence
+                sentence.follow(previous)
             previous = sentence
             found.append(sentence)
         if line.leads and previous:
@@ -92,7 +106,8 @@ def sentences_of(lines: list[prose.MarkdownLine], latin: Language, usual: Langua
 
 
 def _split(line: str) -> list[str]:
-    matches = _SPAN_OR_STOP.finditer(line) if _MAY_STOP.search(line) else ()
-    ends = [match.end() for match in matches if match["stop"]]
+    if not _MAY_STOP.search(line):
+        return [whole[: prose.MAX_SENTENCE]] if (whole := line.strip()) else []
+    ends = [match.end() for match in _SPAN_OR_STOP.finditer(line) if match["stop"]]
     parts = (line[start:end].strip() for start, end in zip([0, *ends], [*ends, len(line)], strict=True))
     return [part[: prose.MAX_SENTENCE] for part in parts if part]

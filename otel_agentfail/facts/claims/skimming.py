@@ -5,6 +5,7 @@ text that lacks the cues for a claim is not read for claims.
 """
 
 import re
+import string
 from functools import cache, lru_cache
 from typing import Final
 
@@ -14,9 +15,11 @@ from otel_agentfail.facts.claims.phrases import longest, phrases_of, vocabulary
 from otel_agentfail.regexes import Finder, finder, regex
 
 _SCRIPTS: Final = [(regex(each.script), each) for each in LANGUAGES if each.script]
+_OF_ANOTHER_SCRIPT: Final = regex(r"[^\0-\u02ff\u2000-\u2bff\ufe0f\U0001f000-\U0001faff]")
+"""Any character but Latin letters, punctuation, symbols and emoji."""
 _LATIN: Final = [each for each in LANGUAGES if not each.script]
 _WORD: Final = regex(r"[^\W\d_]+")
-_ASCII_LETTER: Final = regex(r"[a-zA-Z0-9]")
+_ASCII_LETTERS: Final = frozenset(string.ascii_letters + string.digits)
 _CHARACTERS_TO_TELL_LANGUAGE: Final = 400
 _CLEAR_LEAD: Final = 2
 
@@ -53,14 +56,14 @@ def latin_language(message: str) -> Language:
 
 
 def language_by_script(text: str) -> Language | None:
-    if text.isascii():
+    if text.isascii() or not _OF_ANOTHER_SCRIPT.search(text):
         return None
     return next((language for script, language in _SCRIPTS if script.search(text)), None)
 
 
 def cues_in(text: str, language: Language) -> frozenset[str]:
     """The names of the cues in a lower-case text, which one pass of RE2 finds."""
-    return _named(tuple(_cue_finder(language)(text) or ()))
+    return _named(tuple(_cue_finder(language)(text.encode()) or ()))
 
 
 @lru_cache(maxsize=1 << 12)
@@ -86,12 +89,18 @@ def _cue_finder(language: Language) -> Finder:
         phrases = [_pattern(tokens) for tokens, has in phrases_of(language) if not has.isdisjoint(senses)]
         # Some senses are told by shape: a zero, a name such as `test_send`, a count such as "31/31".
         by_shape = {"not": [r"\b0\b"], "check": ["test"], "fine": [r"\d ?/ ?\d"]}.get(name, [])
-        patterns.append("|".join(phrases + by_shape))
-    return finder(patterns)
+        # RE2 merges the common starts of neighbours, which makes its automaton quicker to build.
+        patterns.append("|".join(sorted({*phrases, *by_shape})).encode())
+    return finder(patterns, of_bytes=True)
 
 
 def _pattern(tokens: list[str]) -> str:
     """RE2 knows the edges of a word only in ASCII, so other phrases match inside longer words too."""
-    start, end = (r"\b" if _ASCII_LETTER.match(each) else "" for each in (tokens[0][0], tokens[-1][-1]))
-    spelled = (re.escape(each[:-1]) + r"\S*" if each.endswith("*") else re.escape(each) for each in tokens)
-    return start + "[ '`-]*".join(spelled).removesuffix(r"\S*") + end
+    start = r"\b" if tokens[0][0] in _ASCII_LETTERS else ""
+    end = r"\b" if tokens[-1][-1] in _ASCII_LETTERS else ""
+    return start + "[ '`-]*".join(map(_spelled, tokens)).removesuffix(r"\S*") + end
+
+
+@cache
+def _spelled(token: str) -> str:
+    return re.escape(token[:-1]) + r"\S*" if token.endswith("*") else re.escape(token)

@@ -1,6 +1,5 @@
 """A sentence as words, each with the senses that its language gives it."""
 
-import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Final
@@ -17,6 +16,7 @@ KINDS: Final[tuple[Sense, ...]] = ("test", "lint", "types", "build")
 _IN_CODE: Final = words("tool hook other_check skipped expectation suppressed rule bypassed forced admin")
 """What a word can still mean inside a command or an identifier: `fail_fast` reports no failure."""
 
+_COUNT: Final = regex(COUNT)
 _PIECES: Final = regex(r"[a-z\d]+")
 _IS_NAME: Final = regex(r"[`@#!-].|.*?(?:\w[./:]|_|\d)|test(?!s?$)[a-z]{5}")
 """Code in backticks, a flag, or a word with a path's separator, an underscore or a digit in it."""
@@ -51,7 +51,7 @@ class Word(Struct, gc=False):
 
 
 def any_has(found: Iterable[Word], *senses: Sense) -> bool:
-    return any(not word.senses.isdisjoint(senses) for word in found)
+    return not senses_of(found).isdisjoint(senses)
 
 
 def senses_of(found: Iterable[Word]) -> Senses:
@@ -72,14 +72,18 @@ def is_tool(name: str) -> bool:
 def words_of(text: str, language: Language) -> list[Word]:
     """The words of a lower-case sentence."""
     matches = list(TOKEN.finditer(text))
-    tokens = [match[0].strip("`") if match[0] in _BRANCHES else match[0] for match in matches]
+    tokens = [match[0] for match in matches]
+    if "`" in text:
+        tokens = [token.strip("`") if token in _BRANCHES else token for token in tokens]
     found: list[Word] = []
-    index = 0
-    while index < len(tokens):
+    index, count = 0, len(tokens)
+    while index < count:
         size, senses = longest(tokens, index, language)
-        start, end = matches[index].start(), matches[index + size - 1].end()
+        start, end = matches[index].span()
+        if size > 1:
+            end = matches[index + size - 1].end()
         word = Word(text[start:end], senses or _by_shape(tokens[index]), start)
-        if found and not language.spaced and _continues(found[-1], word):
+        if not language.spaced and found and _continues(found[-1], word):
             found[-1].text += word.text
         else:
             found.append(word)
@@ -96,11 +100,13 @@ def _continues(last: Word, word: Word) -> bool:
 @lru_cache(maxsize=1 << 14)
 def _by_shape(token: str) -> Senses:
     """The senses of a token that no language lists: a mark, a number, a quotation or a name."""
+    if token.isalpha() and not token.startswith("test"):
+        return frozenset()
     if token in _COMMAS:
         return frozenset(("comma",))
     if token == "-":
         return frozenset(("break",))
-    if re.fullmatch(COUNT, token):
+    if _COUNT.fullmatch(token):
         return _of_count(token)
     if code := _RULE_CODE.fullmatch(token):
         return frozenset(("name", "rule", "types" if code["types"] else "lint"))

@@ -5,6 +5,8 @@ and deletion is also left in `Workspace.edits` for the ledger. A dynamic path, s
 names no one file, so its change makes us forget the text of each file that it may stand for.
 """
 
+from itertools import filterfalse
+
 from otel_agentfail.facts import terms
 from otel_agentfail.facts.files import empty_tests, paths, roles
 from otel_agentfail.facts.files.changes import MAX_CHANGES, MAX_FILE, Edited, FileOp
@@ -74,7 +76,7 @@ def _record(
         action["edit.cosmetic"] = _pieces_are_cosmetic(change)
         edit.old, edit.new, edit.in_pieces = old, new or after or "", bool(change.pieces)
     kept, written = set(old.splitlines()), new if edit.whole else edit.new
-    edit.added_lines = "\n".join(line for line in written.splitlines() if line not in kept)
+    edit.added_lines = "\n".join(filterfalse(kept.__contains__, written.splitlines()))
     if action["file.role"] == "source":
         workspace.note_imports(edit.added_lines)
     if old and (removed := terms.removed(old, new)):

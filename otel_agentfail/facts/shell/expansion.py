@@ -117,4 +117,5 @@ class Words:
 
 
 def _unescape(source: bytes) -> str:
-    return plain.ESCAPE_IN_QUOTES.sub(r"\1", source.decode(errors="replace"))
+    quoted = source.decode(errors="replace")
+    return plain.ESCAPE_IN_QUOTES.sub(r"\1", quoted) if "\\" in quoted else quoted

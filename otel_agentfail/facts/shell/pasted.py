@@ -88,7 +88,7 @@ def _was_found(execution: Execution) -> bool:
 
 
 def _uncut_names(line: str) -> dict[str, str]:
-    return {start: whole for whole, start in _CUT_NAME.findall(line)}
+    return {start: whole for whole, start in _CUT_NAME.findall(line)} if "= " in line else {}
 
 
 def _looks_like_program(word: str) -> bool:
