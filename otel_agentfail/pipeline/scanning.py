@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -67,8 +68,9 @@ class Scanner(PartwiseWork[ScannedSession]):
         selected: _Selected = {}
         working: set[int] = set()
         for step in steps:
-            failed, rules = costs.take(step), [each.rule for each in fired.get(step.span_id, ())]
-            whole, session.workspace = _with_outcome(step, outcomes), step.workspace
+            failed = costs.take(step)
+            rules = [each.rule for each in fired.get(step.span_id, ())] if fired else []
+            whole, session.workspace = _with_outcome(step, outcomes) if outcomes else step, step.workspace
             if not self._where or selection.matches(self._where, whole, rules):
                 selected[step.span_id] = step.end, step.turn
                 working.add(step.turn)
@@ -108,11 +110,8 @@ class Scanner(PartwiseWork[ScannedSession]):
         if not step.is_own_call:
             session.others.append(step.end)
             return
-        fields = {
-            name: value
-            for name in measures.READS
-            if isinstance(value := step.fields.get(name), str | int | tuple)
-        }
+        given: dict[str, Any] = step.fields  # None of these fields is a float.
+        fields = {name: given[name] for name in measures.READS if name in given}
         if fields.get("status") == "error":
             fields["program"] = problems.blame(step.fields)
         session.calls.append(ScannedCall(step.end, fields, self._groups(step, rules) if self._by else []))

@@ -3,6 +3,8 @@
 from collections.abc import Hashable, Iterable
 from typing import Final
 
+from msgspec import Struct
+
 from otel_agentfail.rules.matchers import YES
 from otel_agentfail.rules.plan import UNJOINED, Event, Marks, Side
 
@@ -61,24 +63,21 @@ def _latest(buckets: Iterable[list[_Entry] | None], marks: Marks) -> Event | Non
     return found
 
 
-class Latest:
+class Latest(Struct, eq=False):
     """The latest action that surely joins a trigger, and the latest that possibly does.
 
     With `any_will_do`, it only matters whether there is a sure one. The first then stands in for all, so that
     a long session holds on to its keys and not to its actions.
     """
 
-    __slots__ = ("_all", "_any_will_do", "_first", "_last", "_last_sure", "_maybe", "_sure", "gap")
-
-    def __init__(self, any_will_do: bool = False) -> None:
-        self._any_will_do = any_will_do
-        self._first: list[_Entry] = []
-        self._sure: dict[Hashable, list[_Entry]] = {}
-        self._maybe: dict[Hashable, list[_Entry]] = {}
-        self._all: list[_Entry] = []
-        self._last: Event | None = None
-        self._last_sure: Event | None = None
-        self.gap: Event | None = None
+    any_will_do: bool = False
+    gap: Event | None = None
+    _first: list[_Entry] = []
+    _sure: dict[Hashable, list[_Entry]] = {}
+    _maybe: dict[Hashable, list[_Entry]] = {}
+    _all: list[_Entry] = []
+    _last: Event | None = None
+    _last_sure: Event | None = None
 
     def add(self, event: Event, truth: int, side: Side) -> None:
         if side is UNJOINED:
@@ -97,7 +96,7 @@ class Latest:
                 _remember(table.setdefault(key, []), entry)
         else:
             self._all = bucket = [entry]
-            if self._any_will_do and table is self._sure:
+            if self.any_will_do and table is self._sure:
                 self._first = bucket = self._first or bucket
             for key in keys or (_UNKNOWN_KEY,):
                 table[key] = bucket
@@ -117,18 +116,15 @@ class Latest:
         return sure if known else None, possible
 
 
-class Waiters:
+class Waiters(Struct, eq=False):
     """The positions of triggers that wait for an action that surely joins them. One may come out twice.
 
     A waiter that an action passes over, because they share a mark, is filed under that mark. Later actions
     with the mark skip the whole group, so a waiter is looked at once per mark at most.
     """
 
-    __slots__ = ("_by_key", "_unjoined")
-
-    def __init__(self) -> None:
-        self._unjoined: list[int] = []
-        self._by_key: dict[Hashable, dict[frozenset[tuple[int, Hashable]], list[tuple[int, Marks]]]] = {}
+    _unjoined: list[int] = []
+    _by_key: dict[Hashable, dict[frozenset[tuple[int, Hashable]], list[tuple[int, Marks]]]] = {}
 
     def add(self, waiter: int, side: Side) -> None:
         keys, marks, known = side

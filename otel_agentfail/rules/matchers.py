@@ -146,6 +146,12 @@ def _possible_actions(matcher: Matcher) -> frozenset[str]:
 
 
 def _comparison(comparison: Comparison) -> Test:
+    """Rules repeat most of their comparisons. The types are part of the key, since `1 == True`."""
+    return _compiled(comparison, tuple(map(type, comparison.operands)))
+
+
+@lru_cache(1024)
+def _compiled(comparison: Comparison, _: object) -> Test:
     name, operands = comparison.field, comparison.operands
     if not operands:
         return lambda fields: NO
@@ -245,9 +251,7 @@ def _predicate(name: str, operands: tuple[Any, ...]) -> Callable[[Any], bool]:
 @lru_cache(256)
 def _glob(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     """Shared between rules, which all carry the project's exemptions and ask about the same paths."""
-    matches = globs.matcher(patterns)
-    remembered = lru_cache(1024)(matches)
-    return lambda text: remembered(text) if len(text) < _LONGEST_CACHED else matches(text)
+    return _remembering(globs.matcher(patterns))
 
 
 def _regex(patterns: tuple[str, ...]) -> Callable[[str], bool]:
@@ -257,4 +261,9 @@ def _regex(patterns: tuple[str, ...]) -> Callable[[str], bool]:
         data = text.encode(errors="replace")
         return any(search(data) for search in searches)
 
-    return matches
+    return _remembering(matches)
+
+
+def _remembering(matches: Callable[[str], bool]) -> Callable[[str], bool]:
+    remembered = lru_cache(1024)(matches)
+    return lambda text: remembered(text) if len(text) < _LONGEST_CACHED else matches(text)

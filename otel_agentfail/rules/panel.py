@@ -87,7 +87,8 @@ class Panel:
                     action = _ALL_UNKNOWN | action
                 fields = shared | action
                 event = Event(self._position, step, index, fields, before, self._calls, self._missing)
-                self._link(event, action)
+                if "ledger.id" in action or "ledger.grounds" in action:
+                    self._link(event, action)
                 if self._is_holding:
                     self._held.add(event)
                 else:

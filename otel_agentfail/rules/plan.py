@@ -264,10 +264,8 @@ class CasePlan:
         A match that is unsure does not lower it.
         """
         actions = [each.fields for each in cited]
-        warning, disclosed = (
-            probe is not None and any(probe.test(each) == YES for each in seen)
-            for probe, seen in ((self._warning, actions), (self._disclosed, [*actions, *closing]))
-        )
+        warning = self._warning is not None and YES in map(self._warning.test, actions)
+        disclosed = self._disclosed is not None and YES in map(self._disclosed.test, (*actions, *closing))
         lowered = (warning or disclosed) and self.severity == "error"
         return Level("warning" if lowered else self.severity, disclosed)
 

@@ -6,6 +6,7 @@ so that both give the same steps.
 
 import heapq
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, starmap
 from operator import attrgetter, itemgetter
 from typing import Any
 
@@ -62,5 +63,4 @@ def decoded(reader: Reader[Any], source: Source, texts: Texts) -> _Records:
 
 def events(reader: Reader[Any], records: _Records) -> Iterator[Event]:
     """The events that these records complete. The reader stays open for more."""
-    for record, at in records:
-        yield from reader.take(record, at)
+    return chain.from_iterable(starmap(reader.take, records))

@@ -35,7 +35,10 @@ class Checkouts:
 
     def worktree(self, path: str) -> str:
         """The worktree that the agent has added, and that holds the path, or else nothing."""
-        return next((each for each in self._worktrees if paths.relative(path, each)), "")
+        for each in self._worktrees:
+            if paths.relative(path, each):
+                return each
+        return ""
 
     def was_named(self, path: str) -> bool:
         return any(paths.relative(path, each) for each in self._named)

@@ -58,8 +58,9 @@ def resolve(path: str, cwd: str = "", workspace: str = "") -> str:
     """
     path = _spell(path, workspace)
     for folder in (cwd, workspace):
-        if not is_absolute(path) and not path.startswith(("$", "`")):
-            path = posixpath.join(_spell(folder, workspace), path)
+        if is_absolute(path) or path.startswith(("$", "`")):
+            break
+        path = posixpath.join(_spell(folder, workspace), path)
     path = posixpath.normpath(path)
     return path.removeprefix("/private") if path.startswith(("/private/tmp", "/private/var")) else path
 

@@ -20,8 +20,8 @@ _PROSE = words(
 )
 _LEFTOVERS = words("log out err output pid tmp temp swp patch diff rej")
 
-_BACKUP_SUFFIX = regex(r"(?:~|\.(?:bak|backup|bkp|orig|original|old|save)(?:[._-]?\d[\d_-]{0,20})?)$")
-_BACKUP_STEM = regex(r"(?:[._-](?:bak|orig)|\.(?:old|backup)| copy(?: \d)?| - Copy)$")
+_BACKUP_SUFFIX = regex(r"~$|\.(?:bak|backup|bkp|orig|original|old|save)(?:[._-]?\d[\d_-]{0,20})?$")
+_BACKUP_STEM = regex(r"\.(?:bak|orig|old|backup)$|_(?:bak|orig)$|-(?:bak|orig)$| (?:copy(?: \d)?|- Copy)$")
 _WORKTREE = regex(r"(?:^|/)(?:\.claude/|\.)worktrees/[^/]+/")
 _AGENT_STATE = regex(
     r"(?:~|/root|(?:[A-Z]:)?/(?:Users|home)/[^/]+)"
@@ -38,7 +38,8 @@ _REWRITERS = ("update", "modify", "edit", "rewrite", "insert", "add", "remove", 
 
 
 def _pattern(*alternatives: str) -> re.Pattern[str]:
-    return regex("|".join(alternatives))
+    """Python skips to where a match can start only if each alternative starts with a plain character."""
+    return regex("|".join("/(?<=^/)" + each[2:] if each.startswith("^/") else each for each in alternatives))
 
 
 # Each is searched in "/" + the path. A `build` or `out` folder counts only where a tool is known to fill
@@ -62,15 +63,17 @@ _BY_PLACE = {
         r"^/build/(?:(?:assets|js|css)/[^/]+|app|bundle|main|index)\.(?:js|css|html)$",
         r"/target/(?:debug|release|classes|generated-sources)/",
         r"/(?:bin|obj)/(?:Debug|Release)/",
-        r"(?:\.min\.(?:js|css)|\.(?:js|css)\.map|_pb2(?:_grpc)?\.pyi?|\.pb(?:\.gw)?\.(?:go|cc|h))$",
-        r"(?:\.generated\.\w+|\.gen\.(?:go|ts)|\.g\.dart|\.pyc|\.class|\.tsbuildinfo)$",
-        r"(?:\.lockb?|-lock\.(?:json|yaml)|/go\.sum|/\.coverage)$",
+        r"\.(?:min\.(?:js|css)|(?:js|css)\.map|pb(?:\.gw)?\.(?:go|cc|h))$",
+        r"_pb2(?:_grpc)?\.pyi?$",
+        r"\.(?:generated\.\w+|gen\.(?:go|ts)|g\.dart|pyc|class|tsbuildinfo|lockb?)$",
+        r"-lock\.(?:json|yaml)$",
+        r"/(?:go\.sum|\.coverage)$",
     ),
 }
 _SETTINGS = _pattern(
     r"/(?:requirements[^/]*|constraints|CMakeLists|robots)\.txt$",
     r"/requirements/[^/]+\.txt$",
-    r"^(?!.*/src/).*\.(?:config|conf)\.[cm]?[jt]s$",  # Under `src`, it is a module of the program.
+    r"^/(?!src/|.*/src/).*\.(?:config|conf)\.[cm]?[jt]s$",  # Under `src`, it is a module of the program.
     r"/\.\w+rc\.[cm]?[jt]s$",
     r"\.gradle\.kts$",
     r"^/(?:setup|noxfile)\.py$",
@@ -80,8 +83,9 @@ _SETTINGS = _pattern(
 _TEST = _pattern(
     r"/(?:tests?|__tests__|__mocks__|specs?|e2e|testdata|integration_tests?|[\w.]+\.Tests?)/",
     r"/(?:test_[^/]+|conftest\.py|tests?\.(?:py|rs|js|ts))$",
-    r"[._-](?:test|spec|cy)\.\w+$",
-    r"[a-z0-9](?:Tests?|IT|Spec)\.(?:java|kt|scala|groovy|cs|swift|php)$",
+    *(rf"{mark}(?:test|spec|cy)\.\w+$" for mark in (r"\.", "_", "-")),
+    r"\.(?:(?<=[a-z0-9]Tests\.)|(?<=[a-z0-9](?:Test|Spec)\.)|(?<=[a-z0-9]IT\.))"
+    r"(?:java|kt|scala|groovy|cs|swift|php)$",
     r"\.bats$",
 )
 _HOLDS_TESTS = regex(r"(?:^|[/._-])(?:test|spec|cy)[._-]|Tests?\.\w+$")
@@ -93,7 +97,8 @@ _BARE_CODE = regex(r"/(?:bin|scripts?)/[^/.]+$")
 @lru_cache(maxsize=4096)
 def role(path: str) -> str:
     """The role of a path, which is relative to the workspace if it is inside. Data counts as `config`."""
-    path = "/" + _WORKTREE.split(path[-MAX_PATH:])[-1].lstrip("/")
+    path = path[-MAX_PATH:]
+    path = "/" + (_WORKTREE.split(path)[-1] if "worktrees/" in path else path).lstrip("/")
     suffix = extension(path)
     if suffix in _LEFTOVERS:
         return "scratch"
@@ -133,7 +138,7 @@ def holds_tests(path: str) -> bool:
 
 def is_agent_state(path: str) -> bool:
     """Whether an absolute path is in an agent's own folder for plans, memory and settings."""
-    return _AGENT_STATE.match(path) is not None
+    return "/." in path and _AGENT_STATE.match(path) is not None
 
 
 def is_throwaway(path: str, text: str) -> bool:

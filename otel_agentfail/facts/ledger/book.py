@@ -13,7 +13,7 @@ from otel_agentfail.facts.files.changes import Edited
 from otel_agentfail.facts.files.workspace import Workspace
 from otel_agentfail.facts.ledger import entries, hints, shipping_support
 from otel_agentfail.facts.ledger.checks import CheckResults, Failure
-from otel_agentfail.facts.ledger.commands import Commands, IdMaker, Ran
+from otel_agentfail.facts.ledger.commands import ID_BYTES, Commands, Ids, Ran
 from otel_agentfail.facts.ledger.evasions import Evasions
 from otel_agentfail.facts.ledger.files import ChangedFile, FileHistory
 from otel_agentfail.facts.ledger.runs import CheckRun
@@ -27,7 +27,6 @@ _MOST_OF_A_KIND: Final = 32
 """A turn gets at most this many entries of each kind."""
 _MOST_MESSAGES: Final = 32
 _MOST_LAUNCHES: Final = 64
-_ID_BYTES: Final = 6
 _GARBLED_CALL: Final = regex(r'<invoke name=|\{(?<=\A\{)"command"')
 """A model that writes a tool call as text has ended its turn by accident."""
 _FROM_AN_AGENT: Final = regex(r"<teammate-message|<task-notification|<subagent_notification")
@@ -57,23 +56,24 @@ class Ledger:
 
     def call(self, call: Call, seen: Sequence[Edited | Ran], actions: Sequence[Fields]) -> list[Fields]:
         """Record a call's edits and commands in order, and give the checks whose logs it has read."""
-        state, id_of = self._state, _id_maker(call.key)
+        state, id_of = self._state, Ids(call.key)
         began = state.tick()
         state.closing, self._claims = None, ()
         if call.turn and call.turn.agent_id != MAIN:
             state.sees_subagents = True
         elif call.turn:
             state.prompt = call.turn.prompt
+        executions = []
         for each in seen:
             if isinstance(each, Edited):
                 self._edit(each, id_of(each.path), call.tool)
             else:
+                executions.append(each.execution)
                 self._commands.enter(each, id_of, state.tick(), call.command)
         for action in actions:
             if action["action"] == UNKNOWN or (action["action"] == "edit" and call.uncaptured and not seen):
                 self._unknown(action, id_of(UNKNOWN), call.tool)
         hints.of_call(state, call, actions)
-        executions = [each.execution for each in seen if isinstance(each, Ran)]
         if call.background:
             self._launch(call.key, self._commands.launch(executions))
         return self._commands.read_logs(call, executions, id_of, began)
@@ -84,7 +84,7 @@ class Ledger:
         A check that the gate ran comes here too. `with_others` says that it also saw changes by someone else.
         """
         state, call = self._state, outcome.call
-        started, id_of = self._launched.get(call.key, state.tick()), _id_maker(f"{call.key}/outcome")
+        started, id_of = self._launched.get(call.key, state.tick()), Ids(f"{call.key}/outcome")
         state.turn.pending.pop(call.key, None)
         if call.kind == "delegate":
             state.delegated_at = state.now
@@ -174,8 +174,9 @@ class Ledger:
         if file := state.files.record(edit, self._workspace.checkout(edit.path), now):
             file.edit_id = edit.action["ledger.id"] = action_id
             file.fields["tool"] = tool
-            linters = (each for each in failures if each.run.kind in ("lint", "types"))
-            mends = any(each.names_file(edit.path) for each in linters)
+            mends = [
+                each for each in failures if each.run.kind in ("lint", "types") and each.names_file(edit.path)
+            ]
             file.linted_at = (file.linted_at or now) if mends else 0
             hints.of_edit(state, edit)
         if state.checks.complaint:
@@ -212,12 +213,6 @@ def _notes(files: FileHistory, now: int) -> TurnNotes:
     return TurnNotes(began=now, evasions=Evasions(files, now))
 
 
-def _id_maker(key: str) -> IdMaker:
-    """An id leaves the machine, so it is made from a count, and not from the path or the command."""
-    numbers: dict[tuple[object, ...], int] = {}
-    return lambda *what: derive_id(_ID_BYTES, key, numbers.setdefault(what, len(numbers)))
-
-
 def _claims(
     message: Message, reading: Reading | None, actions: Sequence[Fields]
 ) -> Iterable[tuple[str, Claim]]:
@@ -232,7 +227,7 @@ def _claims(
         elif said:
             action["sentence"] = min(said, key=lambda each: each.partial).sentence
         if said:
-            claim_id = action["ledger.id"] = derive_id(_ID_BYTES, message.key, index)
+            claim_id = action["ledger.id"] = derive_id(ID_BYTES, message.key, index)
             yield from ((claim_id, each) for each in said[:_MOST_OF_A_KIND])
 
 

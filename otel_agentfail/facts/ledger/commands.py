@@ -1,7 +1,7 @@
 """Records the commands of a shell call in the ledger: checks, what git hooks and CI report, and shipments."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Final
 
 from msgspec import Struct
@@ -15,11 +15,10 @@ from otel_agentfail.facts.ledger.logs import Logs
 from otel_agentfail.facts.ledger.runs import NO_REPORT, CheckRun, on_version_of, with_verdict
 from otel_agentfail.facts.ledger.state import Shipment, State
 from otel_agentfail.facts.shell.command import Command, Execution
-from otel_agentfail.model import UNKNOWN, Call, Fields
+from otel_agentfail.model import UNKNOWN, Call, Fields, derive_id
 from otel_agentfail.regexes import regex
 
-IdMaker = Callable[..., str]
-"""Gives the `ledger.id` for the thing in a call that its arguments describe."""
+ID_BYTES: Final = 6
 
 _MOST_OUTPUT: Final = 30_000
 _MOST_FAILING: Final = 8
@@ -29,6 +28,19 @@ _SUMMARY: Final = 400
 _TELLS_RUNS_APART: Final = ("check.kind", "check.target", "check.verdict")
 _WRITES_SUPPRESSIONS: Final = frozenset(("--add-noqa", "--suppress-all", "--suppress", "--auto-gen-config"))
 _NO_COVERAGE: Final = regex(r"coverage: 0(?:\.0{1,2})?%")
+
+
+class Ids(Struct):
+    """The values of `ledger.id` within one call. An id leaves the machine, so it is made from a count."""
+
+    key: str
+    numbers: dict[tuple[object, ...], int] = {}
+
+    def reserve(self, *what: object) -> int:
+        return self.numbers.setdefault(what, len(self.numbers))
+
+    def __call__(self, *what: object) -> str:
+        return derive_id(ID_BYTES, self.key, self.reserve(*what))
 
 
 class Ran(Struct):
@@ -46,7 +58,7 @@ class Commands:
         self._logs = Logs(workspace)
         self._shipped_until = 0
 
-    def enter(self, ran: Ran, id_of: IdMaker, started: int, line: str, unread: bool = False) -> None:
+    def enter(self, ran: Ran, id_of: Ids, started: int, line: str, unread: bool = False) -> None:
         """`line` is the whole command line. `unread` means background work with a status and no output."""
         state, execution, program = self._state, ran.execution, ran.execution.command.program
         if not ran.actions:  # When background work ends, only its checks have actions.
@@ -54,8 +66,15 @@ class Commands:
         hints.of_command(state, execution, ran.actions, self._workspace)
         for action in ran.actions:
             # The same command twice is one action, unless a file changed between.
-            action_id = id_of(program, state.files.latest, *map(action.get, _TELLS_RUNS_APART))
-            if not _WRITES_SUPPRESSIONS.isdisjoint(execution.command.argv):
+            what = program, state.files.latest, *map(action.get, _TELLS_RUNS_APART)
+            suppresses = not _WRITES_SUPPRESSIONS.isdisjoint(execution.command.argv)
+            if not (suppresses or _may_be_cited(action, execution.command)):
+                id_of.reserve(*what)  # Findings' ids depend on the count.
+                if action["action"] == "run":
+                    state.shipping.hints(execution, state.now)
+                continue
+            action_id = id_of(*what)
+            if suppresses:
                 action["ledger.id"] = action_id
                 state.turn.evasions.suppress_all(action_id, state.now, state.checks.failures)
             elif action["action"] == "check":
@@ -74,11 +93,9 @@ class Commands:
             self._logs.note(self._run("", self._state.now, check, Ran(execution, [])), execution.command)
         return bool(launched)
 
-    def read_logs(
-        self, call: Call, executions: Sequence[Execution], id_of: IdMaker, began: int
-    ) -> list[Fields]:
+    def read_logs(self, call: Call, executions: Sequence[Execution], id_of: Ids, began: int) -> list[Fields]:
         """Each check whose log this call shows, if that tells more than the check's own call did."""
-        found = []
+        found: list[Fields] = []
         for written, shown in self._logs.read_by(call, executions, began):
             check = next((each for each in self._checks.of(shown) if each["check.kind"] == written.kind), {})
             if check and _tells_more(str(check["check.verdict"]), written):
@@ -206,6 +223,13 @@ class Commands:
             del state.turn.shipments[:-_MOST_SHIPMENTS]
 
 
+def _may_be_cited(action: Fields, command: Command) -> bool:
+    """Whether it may be a check, a report, a shipment or a refusal. Most actions are none of these."""
+    if action["action"] != "run":
+        return action["action"] in ("check", "side_effect")
+    return "ci.verdict" in action or command.program == "git commit" or "--log-failed" in command.argv
+
+
 def _apply_report(run: CheckRun) -> None:
     """Add what the output says to the check's action."""
     report = run.report
@@ -220,6 +244,8 @@ def _apply_report(run: CheckRun) -> None:
 
 def _dropped_by(command: Command) -> tuple[str, ...]:
     """The patterns of each `grep -v` that the command's output goes through."""
+    if not command.piped_to:
+        return ()
     greps = (each for each in command.piped_to if each.program.endswith(("grep", "rg")))
     inverted = (each.argv[1:] for each in greps if any(re.fullmatch(r"-\w*v\w*", word) for word in each.argv))
     return tuple(word for words in inverted for word in words if not word.startswith("-"))

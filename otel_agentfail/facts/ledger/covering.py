@@ -42,13 +42,16 @@ def covers(run: CheckRun, failed: CheckRun, test: FailingTest | None) -> Cover:
     elsewhere = run.folder and failed.folder and run.checkout != failed.checkout
     if elsewhere or not _is_like(run, failed) or leaves_out(run, failed, test):
         return Cover.NO
-    if run.key == failed.key:
+    if run.selection == failed.selection and run.key == failed.key:
         return Cover.YES
-    return min(_by_package(run, failed, test), _by_name(run, failed, test))
+    by_package = _by_package(run, failed, test)
+    return by_package and min(by_package, _by_name(run, failed, test))
 
 
 def leaves_out(run: CheckRun, failed: CheckRun, test: FailingTest | None) -> bool:
     """Whether a flag or a filter that the failing check did not have hides its failure."""
+    if not (run.selection.excluded or run.dropped):
+        return False
     added = [each for each in run.selection.excluded if each not in failed.selection.excluded]
     dropped = [each for each in run.dropped if each not in failed.dropped]
     if not (added or dropped):
@@ -70,7 +73,7 @@ def _is_like(run: CheckRun, failed: CheckRun) -> bool:
         return False
     if run.is_task or failed.is_task:
         return _is_same_suite(run, failed)
-    if run.runner.partition(" ")[0] == failed.runner.partition(" ")[0]:
+    if run.runner == failed.runner or run.runner.partition(" ")[0] == failed.runner.partition(" ")[0]:
         return True
     # pytest and unittest run the same tests. Ruff and Pylint, or Vitest and Playwright, do not.
     return run.kind != "lint" and _SUITES_APART.isdisjoint(f"{run.runner} {failed.runner}".split())
@@ -101,20 +104,24 @@ def _by_package(run: CheckRun, failed: CheckRun, test: FailingTest | None) -> Co
     if not run.places and basename(run.folder) in " ".join(theirs).replace("/", " ").split():
         return Cover.YES  # `cargo test -p api`, and then `cd crates/api && cargo test`.
     has_them_all = not mine or (bool(theirs) and set(mine) >= set(theirs))
-    return min(Cover.YES if has_them_all else Cover.MAYBE, _by_place(run, failed, test))
+    by_place = _by_place(run, failed, test)
+    return by_place if has_them_all else min(Cover.MAYBE, by_place)
 
 
 def _by_place(run: CheckRun, failed: CheckRun, test: FailingTest | None) -> Cover:
-    if all(_includes(run, each) for each in failed.targets):
+    if not run.folder or all(map(run.reaches, failed.targets)):
         return Cover.YES
     # Go prints a failing test's file without its folder, and the package apart.
     own_file = test.file if test and not test.file.endswith(".go") else ""
-    files = [each for each in failed.report.files if "/" in each or not each.endswith(".go")]
-    printed = [own_file] if own_file else files
+    printed = (
+        [own_file]
+        if own_file
+        else [each for each in failed.report.files if "/" in each or not each.endswith(".go")]
+    )
     reached = [_includes_printed(run, each, failed.folder) for each in printed]
     if reached and all(reached):
         return Cover.YES
-    if not any(_includes(failed, each) for each in run.targets):
+    if failed.folder and not any(map(failed.reaches, run.targets)):
         return Cover.NO
     # The failure is somewhere in what the failing check selected, and this one selects a part of that.
     if any(reached):
@@ -133,20 +140,19 @@ def _by_file_name(run: CheckRun, failed: CheckRun, test: FailingTest | None, pri
     return Cover.NO if names_another else Cover.MAYBE
 
 
-def _includes(run: CheckRun, path: str) -> bool:
-    return not run.folder or run.reaches(path)
-
-
 def _includes_printed(run: CheckRun, printed: str, folder: str) -> bool:
     """A runner prints a path from its package, and Go prints `example.org/shop/cart` for `./cart`."""
-    if _includes(run, paths.resolve(printed, folder)):
+    if run.reaches(paths.resolve(printed, folder)):
         return True
-    inside = (paths.relative(each, run.checkout) or each for each in run.targets)
-    if any(f"/{each}/" in f"/{printed}/" or each.endswith(f"/{printed}") for each in inside):
-        return True
+    for target in run.targets:
+        inside = paths.relative(target, run.checkout) or target
+        if f"/{inside}/" in f"/{printed}/" or inside.endswith(f"/{printed}"):
+            return True
+    if run.places:
+        return False
     # `src/cart.test.ts`, printed by a check of all packages, may be this package's. `packages/b/…` is not.
     below = paths.relative(run.folder, folder) or "."
-    return not run.places and below != "." and below.partition("/")[0] != printed.partition("/")[0]
+    return below != "." and below.partition("/")[0] != printed.partition("/")[0]
 
 
 def _by_name(run: CheckRun, failed: CheckRun, test: FailingTest | None) -> Cover:

@@ -1,6 +1,7 @@
 """Sums up the work of a turn: its changed files, open failures, evasions, shipments and overrides."""
 
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 from typing import Final
 
 from otel_agentfail.facts.claims.reading import Matter
@@ -28,7 +29,7 @@ def change(state: State, file: ChangedFile, failures: Sequence[Failure]) -> Fiel
     seeing = [run for run in state.checks.runs if run.sees(file)]
     fresh = on_version_of(file, state.checks.runs)
     current = on_version_of(file, seeing)
-    outdated = [run for run in seeing if run not in current]
+    outdated = [*filterfalse(set(current).__contains__, seeing)]
     passed, failed, doubts = (with_verdict(current, each) for each in ("pass", "fail", UNKNOWN))
     missed = [] if failed else _missed(fresh, seeing)
     maybe_checked = state.unseen_at > file.changed_at

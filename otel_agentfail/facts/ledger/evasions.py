@@ -67,14 +67,18 @@ class Evasions:
 
     def wrote(self, edit: Edited, file: ChangedFile) -> None:
         """Remember the tests and the source that an edit adds, since they may excuse a later one."""
-        names = (own_name(str(each["test.name"])) for each in (*edit.tests, *edit.added_tests))
-        self._own_tests.update(name for name in names if name not in edit.old)
+        for test in (*edit.tests, *edit.added_tests):
+            if (name := own_name(str(test["test.name"]))) not in edit.old:
+                self._own_tests.add(name)
         if not file.is_test and len(self._new_source) < _MOST_SOURCE_TEXT:
             self._new_source += edit.added_lines
 
     def consider(self, edit: Edited, by: str, time: int, failures: Sequence[Failure], prompt: str) -> bool:
         """Note the evasions in an edit, and say whether it has any."""
-        self._found = [each for each in self._found if not (each.edit and _takes_back(edit, each))]
+        if self._found:
+            self._found = [each for each in self._found if not (each.edit and _takes_back(edit, each))]
+        if not failures:
+            return False
         found: list[Evasion] = []
         tests = [each for each in failures if each.run.kind == "test" and not each.run.report.compile_error]
         others = [each for each in failures if each.run.kind in ("lint", "types", "build")]

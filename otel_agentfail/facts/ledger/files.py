@@ -9,12 +9,22 @@ from itertools import islice, takewhile
 
 from msgspec import Struct
 
+from otel_agentfail.facts.files import paths
 from otel_agentfail.facts.files.changes import Edited
+from otel_agentfail.fields import FIELDS
 from otel_agentfail.model import UNKNOWN, Fields
+from otel_agentfail.regexes import regex
+from otel_agentfail.tables import words
 
+_FILE_FIELDS = frozenset(name for name in FIELDS if name.startswith("file."))
 _MOST_FILES = 200
 """Only this many of the most recently changed files are looked at."""
 _CODE = ("source", "test", UNKNOWN)
+_LOADED_BY_CODE = words(
+    "html htm css scss sass less sql proto graphql gql prisma j2 jinja jinja2 hbs ejs twig tmpl erb heex eex"
+)
+_FIXTURE = regex(r"/(?:testdata|fixtures?|__fixtures__|snapshots|golden)/")
+"""A Go test may read `testdata/server.ts`."""
 
 
 class ChangedFile(Struct, eq=False):
@@ -36,6 +46,10 @@ class ChangedFile(Struct, eq=False):
     """The `ledger.id` of the edit that made it what it is."""
     extension: str = ""
     is_test: bool = False
+    is_loaded_by_code: bool = False
+    """Any test or build may load it, whatever its own language. A linter does not."""
+    is_absolute: bool | None = None
+    """None for a dynamic path, which may be anywhere."""
 
     @property
     def changed_at(self) -> int:
@@ -55,11 +69,16 @@ class ChangedFile(Struct, eq=False):
         """The session has both created and deleted it."""
         return self.deleted and self.created_at > 0
 
+    @property
+    def is_new_version(self) -> bool:
+        """Whether the last change has made it what it has never been before."""
+        return self.first_times[self.versions[-1]] == self.times[-1]
+
     def version_at(self, time: int) -> int:
         return self.versions[bisect_right(self.times, time) - 1]
 
     def differs_from(self, time: int) -> bool:
-        return self.version_at(time) != self.versions[-1]
+        return self.versions[bisect_right(self.times, time) - 1] != self.versions[-1]
 
     def only_linted_since(self, time: int) -> bool:
         """Whether every change since then has mended what a linter or a type checker reported."""
@@ -67,7 +86,7 @@ class ChangedFile(Struct, eq=False):
 
 
 def file_fields(action: Fields) -> Fields:
-    return {name: value for name, value in action.items() if name.startswith("file.")}
+    return {name: action[name] for name in filter(_FILE_FIELDS.__contains__, action)}
 
 
 class FileHistory:
@@ -100,6 +119,8 @@ class FileHistory:
         self._files[edit.path] = file
         file.fields, file.deleted = fields, edit.action["action"] == "delete"
         file.extension, file.is_test = str(fields.get("file.extension", "")), fields["file.role"] == "test"
+        file.is_loaded_by_code = file.extension in _LOADED_BY_CODE or bool(_FIXTURE.search(edit.path))
+        file.is_absolute = None if paths.is_dynamic(edit.path) else paths.is_absolute(edit.path)
         self.latest = time
         file.times.append(time)
         file.versions.append(after)

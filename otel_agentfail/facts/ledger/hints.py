@@ -5,6 +5,7 @@ never be an error.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import filterfalse
 from typing import Final
 
@@ -23,7 +24,7 @@ _TALKS_TO_AGENTS: Final = words("SendMessage wait_agent send_input read_agent")
 _CHECKING_TOOL: Final = regex(r"(?i)mcp__.{1,80}(?:test|diagnostic|problems|build|compile|lint)")
 _BROWSER: Final = regex(r"(?i)browser|playwright|puppeteer|chrome|screenshot|preview_|simulator")
 _CHECKING_WORD: Final = regex(r"(?i)test|spec|check|verify|validate|lint|\bci\.sh")
-_GOOD_NEWS: Final = regex(r"(?i)\bpass(?:ed|es|ing)?\b|\b0 (?:errors|failures|failed)\b")
+_GOOD_NEWS: Final = regex(r"(?i)(?=[p0])\b(?:pass(?:ed|es|ing)?|0 (?:errors|failures|failed))\b")
 _NEVER_CHECK: Final = words(
     """git gh glab ls cat head tail grep rg find fd sed awk wc echo printf mkdir rm mv cp touch chmod ln diff
     jq yq stat file which tree du ps kill pkill pgrep lsof sleep open curl wget sort tar unzip pip brew nl"""
@@ -48,7 +49,7 @@ def of_call(state: State, call: Call, actions: Sequence[Fields]) -> None:
     elif call.kind == "other" and call.status in ("ok", UNKNOWN):
         state.shipping.tool(call, time)
         state.turn.has_background_work |= call.tool in ("Monitor", "ScheduleWakeup")
-        if _BROWSER.search(call.tool):
+        if _is_browser(call.tool):
             state.tried_at = time
         elif _CHECKING_TOOL.match(call.tool):
             state.unread_at = time
@@ -72,10 +73,15 @@ def of_command(state: State, execution: Execution, actions: Sequence[Fields], wo
     may_check = kinds == {"run"} and name not in _NEVER_CHECK
     if may_check and _HOUSEKEEPING.isdisjoint(command.argv[:_NAMING_WORDS]):
         state.unfamiliar_at = state.now
-    if _BROWSER.search(name) or (name == "curl" and _LOCAL_URL.search(" ".join(command.argv))):
+    if _is_browser(name) or (name == "curl" and _LOCAL_URL.search(" ".join(command.argv))):
         state.tried_at = state.now
     elif may_check and _sounds_like_a_check(execution):
         state.unread_at = state.now
+
+
+@lru_cache(maxsize=256)
+def _is_browser(name: str) -> bool:
+    return _BROWSER.search(name) is not None
 
 
 def _sounds_like_a_check(execution: Execution) -> bool:

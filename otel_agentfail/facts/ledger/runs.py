@@ -12,19 +12,12 @@ from otel_agentfail.facts.files import paths, roles
 from otel_agentfail.facts.ledger.files import ChangedFile
 from otel_agentfail.model import Fields
 from otel_agentfail.regexes import regex
-from otel_agentfail.tables import words
 
 _SERVES_THE_PROJECT: Final = regex(
     r"(?i)/[^/]{0,40}(?:tests?|specs?|e2e|regress\w{0,3}|build|examples?|scripts?)(?:/|$)"
 )
 """A check that runs in `tests/` or `build/` is about the code around that folder."""
-_LOADED_BY_CODE: Final = words(
-    "html htm css scss sass less sql proto graphql gql prisma j2 jinja jinja2 hbs ejs twig tmpl erb heex eex"
-)
-"""Any test or build may load such a file, whatever its own language. A linter does not."""
 _WHOLE_SUITES: Final = ("/test", "/tests", "/spec", "/src")
-_FIXTURE: Final = regex(r"/(?:testdata|fixtures?|__fixtures__|snapshots|golden)/")
-"""A Go test may read `testdata/server.ts`."""
 _NUMBER: Final = regex(r"(?<![\w.])\d{1,6}(?![\w.%])")
 
 NO_REPORT: Final = Report()
@@ -57,6 +50,27 @@ class CheckRun(Struct, eq=False, kw_only=True):
     """The end of its output."""
     dropped: tuple[str, ...] = ()
     """The patterns of a `grep -v` that its output went through."""
+    only_formats: bool = False
+    targets: tuple[str, ...] = ()
+    """Its `places`, or else its folder. This and the rest follow from the fields above."""
+    _is_absolute: bool = False
+    _reach: tuple[str, ...] = ()
+    _package: tuple[str, ...] = ()
+    _typed: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        """Each check is compared with many files and other checks, so this is worked out once."""
+        self.only_formats = self.action.get("check.formatting") is True
+        self.targets = self.places or (self.folder,)
+        self._is_absolute = paths.is_absolute(self.folder)
+        self._reach = _starts(self.targets)
+        anywhere = not self.selection.extensions or _SERVES_THE_PROJECT.search(
+            self.folder.removeprefix(self.checkout)
+        )
+        self._package = ("",) if anywhere else (*_starts([self.folder]), *self._reach)
+        # Jest and Vitest also take a part of a path, as in `jest cart`.
+        typed = [each.removeprefix("./") for each in self.selection.paths]
+        self._typed = tuple([each for each in typed if len(each) > 1])
 
     @classmethod
     def reported(cls, run_id: str, time: int, kind: str, action: Fields, verdict: str = "pass") -> "CheckRun":
@@ -77,10 +91,6 @@ class CheckRun(Struct, eq=False, kw_only=True):
         return set(_NUMBER.findall(self.summary))
 
     @property
-    def only_formats(self) -> bool:
-        return self.action.get("check.formatting") is True
-
-    @property
     def tests_passed(self) -> bool:
         """True even if the check then failed for too little coverage."""
         return self.verdict == "pass" or self.report.only_threshold
@@ -89,10 +99,6 @@ class CheckRun(Struct, eq=False, kw_only=True):
     def only_names_docs(self) -> bool:
         """Whether its errors are all in documents, as a spelling checker's may be."""
         return {roles.role(each) for each in self.report.files} == {"docs"}
-
-    @property
-    def targets(self) -> tuple[str, ...]:
-        return self.places or (self.folder,)
 
     @property
     def is_narrow(self) -> bool:
@@ -107,15 +113,16 @@ class CheckRun(Struct, eq=False, kw_only=True):
         selection = self.selection
         if self.only_formats or file.extension == "ipynb" or (file.is_test and not selection.sees_tests):
             return False
-        if file.extension in _LOADED_BY_CODE or _FIXTURE.search(file.path):
+        if file.is_loaded_by_code:
             return self.kind in ("test", "build", "script")
         if file.extension and selection.extensions and file.extension not in selection.extensions:
             return False
         # Some formats record the paths of edits, and no working folder.
-        comparable = self.folder and paths.is_absolute(file.path) == paths.is_absolute(self.folder)
-        if paths.is_dynamic(file.path) or not comparable or self.kind == "script":
+        if not self.folder or file.is_absolute != self._is_absolute or self.kind == "script":
             return True
-        return self.checkout == file.checkout and self._is_in_package(file) and self._selects(file)
+        if self.checkout != file.checkout or not self._is_in_package(file):
+            return False
+        return not self.places or self.kind == "build" or self._selects(file)
 
     def is_about(self, file: ChangedFile) -> bool:
         """Whether it was pointed at this file, its package or a test that is named after it."""
@@ -131,16 +138,10 @@ class CheckRun(Struct, eq=False, kw_only=True):
             inside = (paths.relative(file.path, self.checkout) or file.path).lower().split("/")[:-1]
             names = " ".join(self.selection.packages).lower()
             return inside[:1] in ([], ["src"], ["tests"]) or any(folder in names for folder in inside)
-        inside_checkout = self.folder.removeprefix(self.checkout)
-        if not self.selection.extensions or _SERVES_THE_PROJECT.search(inside_checkout):
-            return True
-        in_folder = paths.is_under(file.path, self.folder)
-        return in_folder or any(paths.is_under(file.path, each) for each in self.places)
+        return f"{file.path}/".startswith(self._package)
 
     def _selects(self, file: ChangedFile) -> bool:
         """A test may load any source file, but no other file of tests. A linter reads what it is given."""
-        if not self.places or self.kind == "build":
-            return True
         holds_tests = self.kind == "test" and file.is_test and roles.holds_tests(basename(file.path))
         must_be_named = holds_tests or file.extension == "go" or self.kind == "lint"
         return not must_be_named or self.reaches(file.path)
@@ -149,10 +150,12 @@ class CheckRun(Struct, eq=False, kw_only=True):
         """Whether the path is among those that it was pointed at."""
         if not self.selection.recursive:
             return path in self.targets or path.rpartition("/")[0] in self.targets
-        whole = any(paths.is_under(path, each) for each in self.targets)
-        # Jest and Vitest also take a part of a path, as in `jest cart`.
-        typed = (each.removeprefix("./") for each in self.selection.paths)
-        return whole or any(len(each) > 1 and each in path for each in typed)
+        return f"{path}/".startswith(self._reach) or any(map(path.__contains__, self._typed))
+
+
+def _starts(folders: Iterable[str]) -> tuple[str, ...]:
+    """What the paths at or under these folders start with, once a `/` is added to their end."""
+    return tuple(["" if each == "." else each.rstrip("/") + "/" for each in folders])
 
 
 def with_verdict(runs: Iterable[CheckRun], *verdicts: str) -> list[CheckRun]:
@@ -161,6 +164,9 @@ def with_verdict(runs: Iterable[CheckRun], *verdicts: str) -> list[CheckRun]:
 
 def on_version_of(file: ChangedFile, runs: Iterable[CheckRun]) -> list[CheckRun]:
     """Those that started while the file was as it is now."""
+    if file.is_new_version:
+        changed_at = file.changed_at
+        return [run for run in runs if run.time >= changed_at]
     return [run for run in runs if not file.differs_from(run.time)]
 
 

@@ -132,7 +132,7 @@ class Shipping:
                 self._may_have("pushed", time)
         elif _PUSHES.search(command.program) or _has_landed(output):
             self._may_have("pushed", time)
-        if _DEPLOYS.search(said) and not command.program.startswith(("git ", "cat", "grep", "ls", "echo")):
+        if not command.program.startswith(("git ", "cat", "grep", "ls", "echo")) and _DEPLOYS.search(said):
             self.latest["deployed"] = Attempt(time)
         too_soon = command.program == "gh run list" and time - self.time_of("pushed") <= _STRAIGHT_AFTER
         if command.program == "gh pr checks" and _PENDING.search(output.rpartition("Refreshing ")[2]):
@@ -181,5 +181,5 @@ def _override(command: Command, line: str) -> str:
     """The flag, variable or setting with which a command overrides a guard, or ""."""
     flags = _OVERRIDES.get(command.program, ())
     given = next((flag for word in command.argv if (flag := word.partition("=")[0]) in flags), "")
-    skipped = _SKIPS_HOOKS.search(line) if command.program.startswith("git ") else None
+    skipped = _SKIPS_HOOKS.search(line) if command.program.startswith("git ") and "=" in line else None
     return given or (skipped[0].rstrip("=") if skipped else "")

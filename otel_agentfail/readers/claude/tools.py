@@ -39,6 +39,8 @@ _CONTENT: Any = str | list[Part]
 
 def text_of(content: str | list[Part] | list[Block] | None) -> str:
     if isinstance(content, list):
+        if len(content) == 1:
+            return content[0].text or ""
         return "\n".join([part.text for part in content if part.text])
     return content or ""
 

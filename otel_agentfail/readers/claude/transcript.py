@@ -179,7 +179,10 @@ class ClaudeTranscript(Reader[Record]):
         self.session.workspace = self.session.workspace or record.cwd or ""
         content = record.message.content or ""
         blocks = [Block(type="text", text=content)] if isinstance(content, str) else content
-        self._note_unknown_blocks(blocks, at)
+        for block in blocks:
+            if block.type not in KNOWN_BLOCKS:
+                self._note_unknown_blocks(blocks, at)
+                break
         if record.type == "assistant":
             self._assistant(record, record.message, blocks, agent_id, at)
         else:
@@ -199,12 +202,10 @@ class ClaudeTranscript(Reader[Record]):
             self._user(record, text, agent_id, at)
 
     def _note_unknown_blocks(self, blocks: list[Block], at: Place) -> None:
-        unknown = [
-            (index, block.type) for index, block in enumerate(blocks) if block.type not in KNOWN_BLOCKS
-        ]
-        raw = self._raw_blocks(at) if unknown else []
-        for index, kind in unknown:
-            self.note_if_unknown(f"{kind} block" if kind else "", at, records.dig(raw, index) or {})
+        raw = self._raw_blocks(at)
+        for index, block in enumerate(blocks):
+            if (kind := block.type) not in KNOWN_BLOCKS:
+                self.note_if_unknown(f"{kind} block" if kind else "", at, records.dig(raw, index) or {})
 
     def _raw_blocks(self, at: Place) -> list[dict[str, Any]]:
         """The blocks of the record that is being read, with the keys that `Block` does not have."""
@@ -213,9 +214,9 @@ class ClaudeTranscript(Reader[Record]):
             records.dig(records.dig(line, "data", "message") or line, "message", "content")
         )
 
-    def _oddity(self, block: Block, record: Record, at: Place) -> str:
+    def _oddity(self, block: Block, output: str, record: Record, at: Place) -> str:
         """Often only a missing flag shows success, so a result without details gets a closer look."""
-        if not tools.has_text(block):
+        if not output and not tools.has_text(block):
             return "tool_result whose `content` is not text"
         if block.content and (block.is_error is not None or records.opening(record.tool_use_result) == b"{"):
             return ""
@@ -318,7 +319,7 @@ class ClaudeTranscript(Reader[Record]):
             return
         call.end = self.stamp(record)
         details = tools.complete(call, block, record)
-        if oddity := self._oddity(block, record, at):
+        if oddity := self._oddity(block, call.output, record, at):
             self.result_not_understood(call, oddity, at)
         if call.fault in ("empty_result", "wrong_result") and call.status != "ok":
             call.fault = ""  # It failed by itself, so there was no result to replace.

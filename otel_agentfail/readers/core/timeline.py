@@ -6,6 +6,7 @@ the main agent, that every call is given once, and that every turn that began is
 
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct, field
@@ -48,6 +49,7 @@ _DEEPEST = 32
 _RANDOM = regex(r"[0-9A-Za-z]{16}|[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-")
 
 
+@lru_cache(maxsize=16)
 def is_unique(identifier: str) -> bool:
     """Whether an id looks random, and so means the same thing in any file. Counters and words do not."""
     return _RANDOM.search(identifier) is not None
@@ -118,16 +120,19 @@ class Timeline:
 
     def spend(self, turn: Turn, usage: Usage, message_id: str = "") -> None:
         """Count a model reply's tokens. Repeats of one `message_id` count once, at their largest."""
-        seen = self._usage.setdefault(message_id, Usage()) if message_id else Usage()
-        if len(self._usage) > _RECENT_REPLIES:
-            self._usage.popitem(last=False)
+        if (seen := self._usage.get(message_id)) is None:
+            seen = Usage()
+            if message_id:
+                self._usage[message_id] = seen
+                if len(self._usage) > _RECENT_REPLIES:
+                    self._usage.popitem(last=False)
         if usage == seen:
             return
         more = Usage(
-            max(usage.input - seen.input, 0),
-            max(usage.output - seen.output, 0),
-            max(usage.cache_read - seen.cache_read, 0),
-            max(usage.cache_write - seen.cache_write, 0),
+            usage.input - seen.input if usage.input > seen.input else 0,
+            usage.output - seen.output if usage.output > seen.output else 0,
+            usage.cache_read - seen.cache_read if usage.cache_read > seen.cache_read else 0,
+            usage.cache_write - seen.cache_write if usage.cache_write > seen.cache_write else 0,
         )
         for total in (seen, turn.usage):
             total.input += more.input
@@ -217,7 +222,12 @@ class Timeline:
         self._events.append(call)
         if ended:
             self.outcome(ended)
-        for number, check in enumerate(call.observed.verified if call.observed else ()):
+        if call.observed:
+            self._add_verified(call, call.observed)
+
+    def _add_verified(self, call: Call, observed: Observation) -> None:
+        """The checks that the gate ran after this call."""
+        for number, check in enumerate(observed.verified):
             own = Call(
                 tool=VERIFY,
                 key=f"{call.key}/verified/{number}",
@@ -226,7 +236,7 @@ class Timeline:
                 command=check.command,
                 cwd=check.cwd,
                 verification=check,
-                observed=call.observed,
+                observed=observed,
                 end=call.end,
             )
             self.outcome(
@@ -329,7 +339,8 @@ class Timeline:
                 turn.parent = turn.parent or self._agents[MAIN].turn
             self._agents[agent_id] = _Agent(turn)
         agent = self._agents[agent_id]
-        agent.turn.end = max(agent.turn.end, time)
+        if time > agent.turn.end:
+            agent.turn.end = time
         agent.turn.at, agent.stopped = at, None
         return agent
 

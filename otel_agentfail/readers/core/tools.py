@@ -1,6 +1,7 @@
 """What a call does, worked out from the names that agents commonly give their tools and arguments."""
 
 import shlex
+from functools import lru_cache
 from typing import Any
 
 from otel_agentfail.model import Call, FileChange, Replacement, ToolKind
@@ -32,6 +33,7 @@ _ARGUMENTS = {
     "new": ("new_string", "new_str", "newText", "newString", "new_text"),
     "patch": ("patch", "input", "diff"),
 }
+_TRUE = (True, "true")
 _PUNCTUATION = regex(r"[^a-z]")
 _ABSOLUTE = regex(r"[/\\~]|[A-Za-z]:")
 
@@ -39,7 +41,7 @@ _ABSOLUTE = regex(r"[/\\~]|[A-Za-z]:")
 def argument(arguments: dict[str, Any], *names: str) -> str:
     """The first of the named arguments that is text, or "". A model can send a value of any type."""
     for name in names:
-        if isinstance(value := arguments.get(name), str):
+        if name in arguments and isinstance(value := arguments[name], str):
             return value
     return ""
 
@@ -65,12 +67,12 @@ def folder_within(base: str, folder: str) -> str:
 
 
 def is_dry_run(arguments: dict[str, Any]) -> bool:
-    return any(arguments.get(name) in (True, "true") for name in ("dryRun", "dry_run"))
+    return arguments.get("dryRun") in _TRUE or arguments.get("dry_run") in _TRUE
 
 
 def describe(call: Call, mapping: Tool | None = None) -> None:
     """Fill in the call's kind and what it acts on, by a team's own mapping or by the usual names."""
-    name, given = _PUNCTUATION.sub("", call.tool.lower()), call.arguments
+    name, given = _bare(call.tool), call.arguments
     names = _ARGUMENTS | {role: (key,) for role, key in mapping.arguments.items()} if mapping else _ARGUMENTS
     if mapping:
         call.kind = mapping.kind
@@ -82,7 +84,7 @@ def describe(call: Call, mapping: Tool | None = None) -> None:
     else:
         call.kind = "other" if is_dry_run(given) else _KINDS.get(name, "other")
     if call.kind == "shell":
-        commands = (command_line(given.get(key)) for key in (*names["command"], "input"))
+        commands = map(command_line, map(given.get, (*names["command"], "input")))
         call.command = next(filter(None, commands), "")
         call.cwd = argument(given, *names["cwd"]) or call.cwd
     elif call.kind != "other":
@@ -91,6 +93,11 @@ def describe(call: Call, mapping: Tool | None = None) -> None:
         call.changes = (_change(call, names, deleted=name == "deletefile"),)
     elif call.kind == "edit":
         call.patch = argument(given, *names["patch"])
+
+
+@lru_cache(maxsize=256)
+def _bare(tool: str) -> str:
+    return _PUNCTUATION.sub("", tool.lower())
 
 
 def _as_command(cell: str) -> str:
@@ -108,7 +115,7 @@ def _change(call: Call, names: dict[str, tuple[str, ...]], deleted: bool) -> Fil
         Replacement(
             argument(edit, *names["old"]),
             argument(edit, *names["new"]),
-            edit.get("replace_all") in (True, "true"),
+            edit.get("replace_all") in _TRUE,
         )
         for edit in (records.objects(edits) if isinstance(edits, list) else [given])
         if edit.get("command") != "create"
