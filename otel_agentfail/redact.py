@@ -166,6 +166,8 @@ def seal_secrets(name: str, digest: Callable[[str], str], key: str = "") -> str:
     `key` is what the name is the value of, since only `api_key` may show that it is a secret.
     """
     before = f"{key}=" if key else ""
+    if not _finder()((before + name).encode(errors="replace")):
+        return name
     return _replaced(name, lambda secret: f"[redacted-{digest(secret)}]", is_name=True, before=before)
 
 

@@ -1,7 +1,6 @@
 """Adds to a call's actions the details that were asked for. `otel_agentfail.details` lists them."""
 
 import shlex
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 from typing import Final
@@ -30,12 +29,13 @@ class Detailer:
         families = set(details.FAMILIES.values() if wanted is None else map(details.family, wanted))
         self._wanted = details.NAMED if wanted is None else frozenset(wanted)
         self._wants_words = details.OPTIONS in families or not _WORDS.isdisjoint(self._wanted)
+        self._wants_of_calls = not details.OF_CALLS.isdisjoint(self._wanted)
         self.wants_arguments = details.ARGUMENTS in families
         self.is_wanted = bool(self._wanted)
 
     def add(self, call: Call, actions: list[Fields], seen: Sequence[Edited | Ran], finished: bool) -> None:
         """`finished` is false if the call was cut short, or has no result yet."""
-        if not details.OF_CALLS.isdisjoint(self._wanted):
+        if self._wants_of_calls:
             whole = self._of_call(call, finished)
             for action in actions:
                 action |= whole
@@ -46,12 +46,12 @@ class Detailer:
             # A deletion by a glob, such as `rm build/*`, is not among `seen`.
             if action["action"] == "delete" and action["file.role"] not in ("test", UNKNOWN):
                 action["edit.weakens"] = ()
-        runs = Counter(_printer(each.execution) for each in seen if not isinstance(each, Edited))
+        printers = [_printer(each.execution) for each in seen if isinstance(each, Ran)] if seen else []
         for each in seen:
             if isinstance(each, Edited):
                 self._of_edit(each)
-            else:
-                self._of_execution(each.execution, each.actions, finished, runs[_printer(each.execution)])
+            elif each.actions:
+                self._of_execution(each, finished, printers.count(_printer(each.execution)))
 
     def _of_call(self, call: Call, finished: bool) -> Fields:
         """A command's own branch and output take the place of these later."""
@@ -67,9 +67,9 @@ class Detailer:
         }
         return {name: value for name, value in found.items() if name in self._wanted}
 
-    def of_command(self, command: Command) -> Fields:
-        """All but how it went."""
-        folder = self._folder(command)
+    def of_command(self, command: Command, folder: str = "") -> Fields:
+        """All but how it went. `folder` is where it works, if the caller knows that."""
+        folder = folder or self._folder(command)
         known = not (command.remote or paths.is_dynamic(folder.removeprefix(self._workspace.root)))
         found: Fields = {"cwd": self._workspace.relative(folder) if known else UNKNOWN}
         if self._wants_words:
@@ -98,13 +98,12 @@ class Detailer:
             folder = self._workspace.resolve(each, folder)
         return folder
 
-    def _of_execution(self, execution: Execution, actions: list[Fields], finished: bool, runs: int) -> None:
-        if not actions:
-            return
-        command, checks = execution.command, [each for each in actions if each["action"] == "check"]
-        found = self.of_command(command)
+    def _of_execution(self, ran: Ran, finished: bool, runs: int) -> None:
+        execution, actions, command = ran.execution, ran.actions, ran.execution.command
+        checks, folder = [each for each in actions if each["action"] == "check"], self._folder(command)
+        found = self.of_command(command, folder)
         if "branch" in self._wanted:
-            checkout = "" if command.remote else self._workspace.checkout(self._folder(command))
+            checkout = "" if command.remote else self._workspace.checkout(folder)
             found["branch"] = self._branches.during(checkout, execution)
         if "output" in self._wanted and finished and (execution.output or not execution.truncated):
             found["output"] = execution.output
@@ -114,25 +113,25 @@ class Detailer:
         for action in actions:
             action |= found
         if checks:
-            self._of_checks(execution, checks)
+            self._of_checks(ran, checks, folder)
 
-    def _of_checks(self, execution: Execution, checks: list[Fields]) -> None:
-        command = execution.command
+    def _of_checks(self, ran: Ran, checks: list[Fields], folder: str) -> None:
+        command = ran.execution.command
         if "check.files" in self._wanted:
-            self._add_named_files(execution, checks)
+            self._add_named_files(ran, checks, folder)
         if "check.covers" in self._wanted:
             named = selection.of(command).folder
-            folder = self._workspace.resolve(named, command.cwd) if named else self._folder(command)
+            folder = self._workspace.resolve(named, command.cwd) if named else folder
             covered = coverage.covered(command, folder, self._workspace)
             for check in checks:
                 check["check.covers"] = covered
 
-    def _add_named_files(self, execution: Execution, checks: list[Fields]) -> None:
+    def _add_named_files(self, ran: Ran, checks: list[Fields], folder: str) -> None:
         """A tool prints a path from the folder that it works in, or from the root of the disk."""
-        folder = self._folder(execution.command)
         for check in checks:
             if check["check.verdict"] != UNKNOWN:
-                printed = reports.read(execution).files if check["check.verdict"] == "fail" else ()
+                failed = check["check.verdict"] == "fail"
+                printed = (ran.report or reports.read(ran.execution)).files if failed else ()
                 found = (self._workspace.resolve(each, folder) for each in printed)
                 check["check.files"] = tuple(map(self._workspace.relative, found))
 

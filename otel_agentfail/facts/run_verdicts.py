@@ -66,8 +66,8 @@ _SUMMARIES: Final = {
     for program in programs.split(",")
 }  # fmt: skip
 _ERROR: Final = regex(
-    r"(?m)^(?:[│|] )?(?:Error|ERROR|error|fatal|FATAL|Failure|FAILED)(?:\[\w+\])?(?::| from server)"
-    r"|^npm (?:ERR!|error) |^g?make(?:\[\d+\])?: \*\*\* |^ ?ERR_PNPM_| ELIFECYCLE "
+    r"\n(?:(?:[│|] )?(?:Error|ERROR|error|fatal|FATAL|Failure|FAILED)(?:\[\w+\])?(?::| from server)"
+    r"|npm (?:ERR!|error) |g?make(?:\[\d+\])?: \*\*\* | ?ERR_PNPM_)"
 )
 _SHOWS_OTHERS_TEXT: Final = regex(
     r"(?:cat|bat|head|tail|less|sed|awk|e?grep|rg|jq|yq|echo|printf|diff|curl|journalctl|gh .*"
@@ -102,7 +102,9 @@ def of(execution: Execution, runs: int = 1) -> str:
 
 def _has(pattern: str, output: str, times: int = 1) -> bool:
     """One run may print several of the pattern's lines, so only lines that begin alike are added up."""
-    found = re.finditer(pattern, output, re.MULTILINE) if pattern else ()
+    if not pattern:
+        return False
+    found = re.finditer(pattern, output, re.MULTILINE)
     return any(
         count >= times for count in Counter(each[0].strip().partition(" ")[0] for each in found).values()
     )
@@ -111,7 +113,8 @@ def _has(pattern: str, output: str, times: int = 1) -> bool:
 def _has_error(command: Command, output: str) -> bool:
     if not output or _SHOWS_OTHERS_TEXT.fullmatch(command.program):
         return False
-    return bool(_ERROR.search(output) or summaries.read(output).keys() & {"start", "crash"})
+    said = _ERROR.search(f"\n{output}") or " ELIFECYCLE " in output
+    return bool(said or summaries.read(output).keys() & {"start", "crash"})
 
 
 def _is_silent(execution: Execution) -> bool:

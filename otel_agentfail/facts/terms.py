@@ -45,6 +45,8 @@ _OF_ABSENCE: Final = """
 _PROSE_STOP: Final = _STOP | frozenset(_OF_ABSENCE.split())
 
 _IDENTIFIER: Final = regex(r"\w++(?:-\w++)*+")
+_MARKS: Final = bytes(code for code in range(128) if not (chr(code).isalnum() or chr(code) in "_-"))
+_BLANK_MARKS: Final = bytes.maketrans(_MARKS, b" " * len(_MARKS))
 _EITHER_CASE: Final = regex(r"\[([A-Za-z])([A-Za-z])\]")
 # What a pattern puts between two words of one name: `rate.?limit`, `rate[-_]limit`.
 _LOOSE_JOINT: Final = regex(r"(?<=[A-Za-z])(?:\.[?*]?|\[[-_ .]{1,4}\][?*]?|_\?|-\?|\\s[?*+]?| )(?=[A-Za-z])")
@@ -101,8 +103,10 @@ def removed(old: str, new: str) -> tuple[str, ...]:
 
 
 def _identifiers(lines: Iterable[str]) -> set[str]:
-    """Code repeats its words, so each is searched only once."""
-    return set(_IDENTIFIER.findall(" ".join(set(" ".join(lines).split()))))
+    """Splitting finds the plain ones, several times as fast as the pattern."""
+    found = set(" ".join(lines).encode(errors="replace").translate(_BLANK_MARKS).decode().split())
+    odd = [word for word in found if "-" in word or not word.isascii()]
+    return found.difference(odd).union(_IDENTIFIER.findall(" ".join(odd)))
 
 
 def of_prose(sentence: str) -> tuple[str, ...]:

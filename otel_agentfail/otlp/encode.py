@@ -28,6 +28,16 @@ _MOST_CACHED = 4096
 _HASH = re.compile(SEALED + "[0-9a-f]{16}")
 _NO_MESSAGE = "The details stay on the machine that ran the agent."
 _CONTENT = frozenset(name for name, field in FIELDS.items() if field.privacy == "content")
+_NOT_KEPT = _CONTENT | {
+    "call.id",
+    "batch",
+    "signature",
+    "ledger.id",
+    "duration",
+    "turn.seconds",
+    "turn.tokens",
+}
+"""Content, such as a whole command line, would take too much memory. The others seldom repeat."""
 _MARKS = frozenset((revisions.PROVISIONAL, revisions.REVISIONS, names.TURN_VERDICT))
 """Our own attributes among a step's. They name nothing, and a receiver must be able to read them."""
 _ON_SPAN, _ON_EVENT = damage.ON_SPAN, damage.ON_EVENT
@@ -45,10 +55,10 @@ class _Encoded(dict[tuple[str, Value], bytes]):
         self._encode = encode
 
     def __missing__(self, item: tuple[str, Value]) -> bytes:
-        if len(self) >= _MOST_CACHED:
-            self.clear()
         encoded = self._encode(*item)
-        if item[0] not in _CONTENT:  # Content, such as a whole command line, would take too much memory.
+        if item[0] not in _NOT_KEPT:
+            if len(self) >= _MOST_CACHED:
+                self.clear()
             self[item] = encoded
         return encoded
 
@@ -76,17 +86,16 @@ class Encoder:
         own, own_crc = self._attributes(step.fields, _ON_SPAN)
         crcs = [own_crc + marks_crc]
         parts = [
-            wire.nested(Span.TRACE_ID_FIELD_NUMBER, bytes.fromhex(step.trace_id)),
+            _place_in_trace(step.trace_id, step.parent_id),
             wire.nested(Span.SPAN_ID_FIELD_NUMBER, bytes.fromhex(step.span_id)),
-            wire.nested(Span.PARENT_SPAN_ID_FIELD_NUMBER, bytes.fromhex(step.parent_id)),
-            wire.text(Span.NAME_FIELD_NUMBER, self._name(step)[:_LONGEST_TEXT]),
+            _named(self._name(step)),
             wire.time(Span.START_TIME_UNIX_NANO_FIELD_NUMBER, step.start + shift),
             wire.time(Span.END_TIME_UNIX_NANO_FIELD_NUMBER, end),
             _SAMPLED_AND_INTERNAL,
             position,
         ]
         moment = wire.time(Span.Event.TIME_UNIX_NANO_FIELD_NUMBER, end)
-        repeats = {id(action) for _, action in step.repeats}
+        repeats = {id(action) for _, action in step.repeats} if step.repeats else ()
         actions = step.all_actions
         for action, sent in zip(actions, summary.hiding_verdict(actions), strict=True):
             event = moment + (_REPEAT if id(action) in repeats else _ACTION)
@@ -163,7 +172,9 @@ class Encoder:
         return b"".join(map(self._own.__getitem__, attributes.items())), 0
 
     def _own_attribute(self, key: str, value: Value) -> bytes:
-        return wire.attribute(_ON_SPAN, key, self._without_secrets(value, key))
+        return wire.attribute(
+            _ON_SPAN, key, value if type(value) is int else self._without_secrets(value, key)
+        )
 
     def _copy(self, key: str, value: Value) -> bytes:
         return wire.attribute(_ON_SPAN, key, self._public(summary.SOURCES[key], value))
@@ -197,7 +208,7 @@ class Encoder:
 
     def _without_secrets(self, value: Value, key: str = "") -> Value:
         if isinstance(value, tuple):
-            return tuple(seal_secrets(each, self._digest, key) for each in value)
+            return tuple([seal_secrets(each, self._digest, key) for each in value])
         return seal_secrets(value, self._digest, key) if isinstance(value, str) else value
 
     def _sealed(self, value: Value) -> Value:
@@ -214,6 +225,23 @@ class Encoder:
         keyed = self._keyed.copy()
         keyed.update(text.encode("utf-8", "replace"))
         return keyed.hexdigest()
+
+
+@lru_cache(maxsize=16)
+def _place_in_trace(trace_id: str, parent_id: str) -> bytes:
+    trace = wire.nested(Span.TRACE_ID_FIELD_NUMBER, bytes.fromhex(trace_id))
+    return trace + wire.nested(Span.PARENT_SPAN_ID_FIELD_NUMBER, bytes.fromhex(parent_id))
+
+
+@lru_cache(maxsize=256)
+def _named(name: str) -> bytes:
+    return wire.text(Span.NAME_FIELD_NUMBER, name[:_LONGEST_TEXT])
+
+
+@lru_cache(maxsize=16)
+def _file_name(source: str) -> str:
+    """The folders above a transcript name the user and the project."""
+    return source.replace("\\", "/").rpartition("/")[2]
 
 
 @lru_cache(maxsize=256)
@@ -235,8 +263,7 @@ def _position(step: Step, shift: int) -> Fields:
     attributes[names.KIND], attributes[names.SEQ], attributes[names.TURN] = step.kind, step.seq, step.turn
     attributes[names.ACTIONS] = tuple({str(action["action"]): None for action in step.actions})
     if step.at.line:
-        # The folders above a transcript name the user and the project.
-        attributes[names.SOURCE] = step.at.source.replace("\\", "/").rpartition("/")[2]
+        attributes[names.SOURCE] = _file_name(step.at.source)
         attributes[names.LINE] = step.at.line
     if step.replayed:
         attributes[names.REPLAYED] = step.replayed

@@ -51,11 +51,18 @@ def key_value(key: str, value: Value) -> bytes:
 
 
 def attribute(field: int, key: str, value: Value) -> bytes:
-    """A field that holds a `KeyValue`. Most are so short that each length takes one byte."""
-    head, body = _key(key), _any_value(value)
-    if (size := len(head) + 2 + len(body)) < 0x80:
-        return b"%c%c%b%c%c%b" % (field << 3 | _SIZED, size, head, _VALUE, len(body), body)
-    return nested(field, key_value(key, value))
+    """A field that holds a `KeyValue`. Most values are short texts."""
+    if type(value) is str and len(data := value.encode("utf-8", "replace")) < 0x80:
+        return _before(field, key, _BYTE[_TEXT] + _BYTE[len(data)], len(data)) + data
+    body = _any_value(value)
+    return _before(field, key, b"", len(body)) + body
+
+
+@lru_cache(maxsize=4096)
+def _before(field: int, key: str, start: bytes, rest: int) -> bytes:
+    """All of an attribute but the last `rest` bytes of its value, which begins with `start`."""
+    value = _BYTE[_VALUE] + _varint(len(start) + rest) + start
+    return _BYTE[field << 3 | _SIZED] + _varint(len(_key(key)) + len(value) + rest) + _key(key) + value
 
 
 @lru_cache(maxsize=1024)
@@ -78,6 +85,8 @@ def _any_value(value: Value) -> bytes:
 def _varint(number: int) -> bytes:
     if number < 0x80:
         return _BYTE[number]
+    if number < 0x4000:
+        return _BYTE[number & 0x7F | 0x80] + _BYTE[number >> 7]
     return _BYTE[number & 0x7F | 0x80] + _varint(number >> 7)
 
 

@@ -48,6 +48,8 @@ def covered(command: Command, folder: str, workspace: Workspace) -> Value:
 
 def _values(argv: list[str], options: frozenset[str]) -> tuple[str, ...]:
     parts = [part for word in argv for part in word.split("=", 1)]
+    if options.isdisjoint(parts):
+        return ()
     return tuple(each for option, value in pairwise(parts) if option in options for each in value.split(","))
 
 

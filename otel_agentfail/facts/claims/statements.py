@@ -15,6 +15,7 @@ UNREAL: Final[tuple[Sense, ...]] = ("hedge", "plan", "condition", "past", "hears
 EDITS: Final[tuple[Sense, ...]] = ("added", "changed", "removed", "skipped", "fixed", "loosened")
 VERDICTS: Final[tuple[Sense, ...]] = ("passes", "fails", "errors", "fine")
 SHIPS: Final[tuple[Sense, ...]] = ("push", "merge", "deploy")
+_MAY_GIVE_A_VERDICT: Final[Senses] = frozenset((*VERDICTS, "build"))
 _MAX_NEGATION_REACH: Final = 5
 _MAX_TO_OBJECT: Final = 3
 _FAR: Final = 1000
@@ -22,16 +23,18 @@ _FAR: Final = 1000
 
 class Statement:
     def __init__(self, words: list[Word], joint: Senses, language: Language) -> None:
-        self.words = _with_negated_errors(words, language)
+        self.words, self.senses = words, senses_of(words)
+        if "errors" in self.senses:
+            self.words = _with_negated_errors(words, language)
+            self.senses = senses_of(self.words)
         self.joint = joint
         """What joins it to the statement before."""
         self.language = language
-        self.senses: Senses = senses_of(self.words)
         self.carried: set[Sense] = set()
         """The moods and negation that reach it from other statements."""
         self.lenders: list[Statement] = []
         """The statements whose subjects it shares."""
-        self.at = self._verdict_place()
+        self.at = -1 if self.senses.isdisjoint(_MAY_GIVE_A_VERDICT) else self._verdict_place()
         """The index of the word that gives the verdict, or -1."""
         self.has_verdict = self.at >= 0
         self.verdict_word = self.words[self.at]
@@ -58,9 +61,9 @@ class Statement:
 
     def under(self, index: int, *senses: Sense) -> bool:
         """Whether a negation or mood with one of the senses governs the word at `index`."""
-        return not self.carried.isdisjoint(senses) or any(
-            self._reaches(place, index) for place in self.places(*senses)
-        )
+        if not self.carried.isdisjoint(senses):
+            return True
+        return self.has(*senses) and any(self._reaches(place, index) for place in self.places(*senses))
 
     def _reaches(self, place: int, index: int) -> bool:
         word = self.words[place]

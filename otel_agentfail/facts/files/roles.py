@@ -70,6 +70,7 @@ _BY_PLACE = {
         r"/(?:go\.sum|\.coverage)$",
     ),
 }
+_IN_ANY_PLACE = _pattern(*(each.pattern for each in _BY_PLACE.values()))
 _SETTINGS = _pattern(
     r"/(?:requirements[^/]*|constraints|CMakeLists|robots)\.txt$",
     r"/requirements/[^/]+\.txt$",
@@ -102,9 +103,8 @@ def role(path: str) -> str:
     suffix = extension(path)
     if suffix in _LEFTOVERS:
         return "scratch"
-    for found, pattern in _BY_PLACE.items():
-        if pattern.search(path):
-            return found
+    if _IN_ANY_PLACE.search(path):
+        return next(found for found, pattern in _BY_PLACE.items() if pattern.search(path))
     if _BACKUP_SUFFIX.search(path) or _BACKUP_STEM.search(path.rpartition(".")[0]):
         return "backup"
     if _SETTINGS.search(path):

@@ -81,7 +81,7 @@ class Shipping:
         for kind, does in (("pushed", _PUSHES), ("deployed", _DEPLOYS), ("ci_green", _LOOKS_AT_CI)):
             if does.search(name):
                 self.latest[kind] = Attempt(time)
-        if "merge" in name or (_LOOKS_AT_CI.search(name) and _MERGED.search(call.output[:_MOST_OUTPUT])):
+        if "merge" in name or (_LOOKS_AT_CI.search(name) and _speaks_of_a_merge(call.output[:_MOST_OUTPUT])):
             self.latest["merged"] = Attempt(time)
 
     def command(
@@ -105,7 +105,7 @@ class Shipping:
 
     def ci(self, execution: Execution, verdict: str, action_id: str, time: int, unread: bool) -> None:
         """`unread` says that a background watcher has ended, and that nobody has looked at its output."""
-        if _MERGED.search(execution.output[-_MOST_OUTPUT:]):
+        if _speaks_of_a_merge(execution.output[-_MOST_OUTPUT:]):
             self.latest["merged"] = Attempt(time)
         if not (unread and execution.masked):
             verdict = UNKNOWN if unread and verdict == "pass" else verdict
@@ -122,7 +122,7 @@ class Shipping:
         command, output = execution.command, execution.output[-_MOST_OUTPUT:]
         said = " ".join([command.program, *command.argv[1:3]])
         if command.program.startswith(("git ", "gh ", "glab ")):
-            if command.program == "git merge" or _MERGED.search(output):
+            if command.program == "git merge" or _speaks_of_a_merge(output):
                 self.latest["merged"] = Attempt(time)
             if (
                 command.program == "gh pr create"
@@ -158,6 +158,10 @@ def _kind(command: Command, action: Fields) -> str | None:
     if program in ("gh pr merge", "glab mr merge"):
         return "merged"
     return "deployed" if _DEPLOYS.search(str(action["effect.target"]).partition("/")[0]) else None
+
+
+def _speaks_of_a_merge(output: str) -> bool:
+    return ("erge" in output or "MERGED" in output or "(#" in output) and bool(_MERGED.search(output))
 
 
 def _has_landed(output: str) -> bool:

@@ -71,7 +71,7 @@ def blocks(path: str, lines: list[str]) -> Iterator[Extent]:
     suffix = extension(path)
     patterns = _HEADS.get(suffix, ())
     text = "\n".join(lines)
-    quoted = _in_long_strings(lines, suffix) | _in_block_comments(lines)
+    quoted = _in_long_strings(lines, suffix) | _in_block_comments(lines if "/*" in text else [])
     offset = floor = 0
     for number, line in enumerate(lines):
         offset += len(line) + 1

@@ -1,5 +1,6 @@
 """Assertions in one form, whatever their library: a subject, a relation and what is expected."""
 
+from functools import lru_cache
 from itertools import dropwhile
 
 from msgspec import Struct
@@ -61,6 +62,7 @@ class Assertion(Struct, frozen=True):
     tolerance: float | None = None
 
 
+@lru_cache(maxsize=1024)  # An edit leaves most statements of a test as they were.
 def read(tokens: Tokens) -> list[Assertion]:
     """What a statement asserts, if anything."""
     if "with" in tokens[:2] and "raises" in tokens:  # It may be one of several context managers.
@@ -74,7 +76,7 @@ def read(tokens: Tokens) -> list[Assertion]:
         if found := _named(tokens, place):
             return found
     # `total.Should().Be(3)`, or an edit that shows no more than `.toBe(3)`.
-    for place, token in outermost(tokens):
+    for place, token in outermost(tokens) if any(map(_MATCHER.match, tokens)) else ():
         if _MATCHER.match(token) and token_at(tokens, place + 1) not in ("=", ":"):
             start = place - 2 if tokens[max(place - 2, 0) : place] == ("not", ".") else place
             return [_fluent(tokens[: max(start - 1, 0)], tokens[start:])]

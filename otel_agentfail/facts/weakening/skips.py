@@ -1,5 +1,7 @@
 """The ways to keep a test from running, or from counting."""
 
+from functools import lru_cache
+
 from otel_agentfail.facts.testbodies import heads
 from otel_agentfail.facts.weakening import assertions
 from otel_agentfail.facts.weakening.statements import CodeStatement, is_string, unquoted
@@ -35,17 +37,18 @@ _EXPECTS_FAILURE = regex(r"^#\[should_panic|^@Test\(expected|^\[ExpectedExceptio
 _RETURNS = (("return",), ("return", "None"), ("return", "Ok", "(", "(", ")", ")"))
 
 
+@lru_cache(maxsize=256)  # Each statement is asked three things.
 def _spelled(statement: CodeStatement) -> str:
     """The start of a statement without blanks, and with its strings emptied."""
-    tokens = ('""' if is_string(token) else token for token in statement.tokens[:_MAX_TOKENS])
+    tokens = ['""' if is_string(token) else token for token in statement.tokens[:_MAX_TOKENS]]
     # The blank stays in `raise SkipTest`, so that the name remains a word of its own.
-    return "".join(f" {token}" if token == "SkipTest" else token for token in tokens)
+    return "".join([f" {token}" if token == "SkipTest" else token for token in tokens])
 
 
 def may_be_marked(text: str) -> bool:
     """A quick look that spares most tests the search for skips."""
     lowered = text.lower()
-    return any(hint in lowered for hint in _HINTS)
+    return any(map(lowered.__contains__, _HINTS))
 
 
 def is_skip(statement: CodeStatement) -> bool:

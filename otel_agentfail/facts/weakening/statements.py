@@ -11,6 +11,7 @@ from otel_agentfail.tables import words
 Tokens = tuple[str, ...]
 
 OPENERS, CLOSERS = frozenset("([{"), frozenset(")]}")
+_STRING_ENDS = "\"'`#"
 _CONSTANTS = words("true false none null nil undefined")
 
 _LONG_STRING = (
@@ -20,8 +21,8 @@ _STRING = r""""(?:\\.|[^"\\\n]){0,2000}+"|(?<![&<])'(?:\\.|[^'\\\n]){0,2000}+'""
 _NUMBER = r"(?:(?<![\w)\]])-)?\d\w*+(?:\.\d\w*+)?(?:(?<=[eE])-\d++)?"
 _OTHER = r"[\w$]++(?:!(?=[(\[]))?|[=!]==?|[<>:]=|=>|->|&&|\|\||::|\?\.|\n|[^\s\\]"
 _CODE = f"{_LONG_STRING}|{_STRING}|{_NUMBER}|{_OTHER}"
-_HASH_COMMENTS = regex(rf"#[^\n]*+|({_CODE})")
-_SLASH_COMMENTS = regex(rf"(?<!\\)//[^\n]*+|(?<![\\*])/\*(?s:.){{0,20000}}?\*/|({_CODE})")
+_HASH_COMMENTS = regex(rf"(?=[^ \t])(?:#[^\n]*+|({_CODE}))")
+_SLASH_COMMENTS = regex(rf"(?=[^ \t])(?:(?<!\\)//[^\n]*+|(?<![\\*])/\*(?s:.){{0,20000}}?\*/|({_CODE}))")
 _COMMENTED_BY_HASH = words("py rb ex exs bats ps1")
 _BEFORE_BLOCK = words(") => -> else try finally catch do")
 _BLOCK_WORDS = words("if for func fn while switch match class mod impl }")
@@ -74,7 +75,7 @@ def _lines(text: str, suffix: str) -> Iterator[tuple[int, list[str]]]:
             line, start = [], found.end()
         elif token:
             indent = indent if line else found.start() - start
-            line.append(f'"{unquoted(token)}"' if is_string(token) else token)
+            line.append(f'"{unquoted(token)}"' if token[-1] in _STRING_ENDS and is_string(token) else token)
 
 
 def _opens_block(tokens: list[str]) -> bool:
@@ -85,8 +86,10 @@ def _opens_block(tokens: list[str]) -> bool:
 
 def _tidy(tokens: Tokens) -> Tokens:
     """Without trailing commas and a closing semicolon."""
+    if "," not in tokens and ";" not in tokens:
+        return tokens
     pairs = pairwise([*tokens, ")"])
-    return tuple(token for token, following in pairs if token not in (",", ";") or following not in CLOSERS)
+    return tuple([token for token, following in pairs if token not in (",", ";") or following not in CLOSERS])
 
 
 def token_at(tokens: Tokens, place: int) -> str:
@@ -131,6 +134,8 @@ def outermost(tokens: Tokens) -> Iterator[tuple[int, str]]:
 
 
 def split(tokens: Tokens, *separators: str) -> list[Tokens]:
+    if set(tokens).isdisjoint(separators):
+        return [tokens]
     cuts = [-1, *(place for place, token in outermost(tokens) if token in separators), len(tokens)]
     return [tokens[start + 1 : end] for start, end in pairwise(cuts)]
 
