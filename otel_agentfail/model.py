@@ -7,6 +7,7 @@ Times are nanoseconds since the epoch.
 
 import hashlib
 import re
+from functools import cache
 from typing import Any, Final, Literal, Protocol, get_args
 
 from msgspec import Struct, field
@@ -74,8 +75,14 @@ class AgentfailError(Exception):
 
 def derive_id(size: int, *parts: object) -> str:
     """Hex of `size` bytes that depends on `parts` alone, so that every reader of a session agrees on it."""
-    text = "\0".join(map(str, parts))
-    return hashlib.blake2b(text.encode("utf-8", "replace"), digest_size=size).hexdigest()
+    digest = _blank_digest(size).copy()  # This is quicker than making one.
+    digest.update("\0".join(map(str, parts)).encode("utf-8", "replace"))
+    return digest.hexdigest()
+
+
+@cache
+def _blank_digest(size: int) -> hashlib.blake2b:
+    return hashlib.blake2b(digest_size=size)
 
 
 class Place(Struct, frozen=True, gc=False):

@@ -60,6 +60,7 @@ class Actions:
 
     def look_ahead(self, calls: Iterable[Call]) -> None:
         """Examine the shell calls among those that `of` gets next. That only saves time."""
+        self._workspace.enter()
         if self._workspace.root:  # Otherwise a call may yet tell it.
             ran = [call for call in calls if call.kind == "shell" and not _was_refused(call)]
             self._examined = dict(zip(map(id, ran), examine(ran, self._workspace, self._checks), strict=True))
@@ -75,7 +76,11 @@ class Actions:
 
     def of(self, call: Call) -> Analysis:
         """Every call gets at least one action."""
-        self._workspace.enter(call.cwd, call.turn.prompt if call.turn and not call.turn.parent else "")
+        workspace = self._workspace
+        workspace.enter(call.cwd)
+        workspace.checkouts.hear(
+            call.turn.prompt if call.turn and not call.turn.parent else "", workspace.root
+        )
         refused = _was_refused(call)
         if call.kind == "shell":
             analysis = (
@@ -120,6 +125,7 @@ class Actions:
     def of_outcome(self, outcome: Outcome) -> Analysis:
         """The checks of a background command that has ended. Its other actions came with its launch."""
         call = outcome.call
+        self._workspace.enter()
         if call.kind != "shell":
             self.ledger.outcome(outcome, ())
             return Analysis([])

@@ -127,7 +127,10 @@ class Steps:
         fields |= self._result(call, analysis)
         if self._keep_events:
             step.event = msgspec.structs.replace(call, output=_readable(call.output, analysis))
-        fields |= {"fault.injected": call.fault} if call.fault else self._place_in_failure_run(fields)
+        if call.fault:
+            fields["fault.injected"] = call.fault
+        elif self._failure_runs or fields["status"] == "error":
+            fields |= self._place_in_failure_run(fields)
         fields["duration"] = (step.end - step.start) / 1e9 if call.start else UNKNOWN
         fields["turn.tokens"] = call.spent
         return step
@@ -182,8 +185,8 @@ class Steps:
                 raise NeedsAllClaimsError
             fields["time.estimated"] = True
             end = (self._clock or session.written or _ESTIMATED_STEP) + _ESTIMATED_STEP
-        self._clock = max(self._clock, end)
-        start = min(start or end, end)
+        self._clock = end if end > self._clock else self._clock
+        start = start if 0 < start < end else end
         if not self._turn_start:
             self._turn_start = min(turn.start or start, start) if turn is root and kind != "outcome" else end
         fields["turn.steps"] = self._turn_calls

@@ -10,7 +10,8 @@ import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 from itertools import compress
-from operator import not_
+from operator import call, itemgetter, not_
+from typing import Any
 from zlib import crc32
 
 from msgspec.structs import replace
@@ -24,7 +25,7 @@ from otel_agentfail.otlp import damage, decisions, findings, revisions, strict, 
 from otel_agentfail.redact import redact, seal_secrets
 
 _LONGEST_TEXT = 1024
-_MOST_CACHED = 4096
+_MOST_CACHED = 1024
 _HASH = re.compile(SEALED + "[0-9a-f]{16}")
 _NO_MESSAGE = "The details stay on the machine that ran the agent."
 _CONTENT = frozenset(name for name, field in FIELDS.items() if field.privacy == "content")
@@ -41,26 +42,31 @@ _NOT_KEPT = _CONTENT | {
 _MARKS = frozenset((revisions.PROVISIONAL, revisions.REVISIONS, names.TURN_VERDICT))
 """Our own attributes among a step's. They name nothing, and a receiver must be able to read them."""
 _ON_SPAN, _ON_EVENT = damage.ON_SPAN, damage.ON_EVENT
+_KIND_OF_ACTION: Callable[[Fields], Any] = itemgetter("action")
 _DAMAGED = Span(dropped_attributes_count=1).SerializeToString()
 _SAMPLED_AND_INTERNAL = Span(flags=1, kind=Span.SPAN_KIND_INTERNAL).SerializeToString()
 _AGENT_ERROR = wire.attribute(_ON_SPAN, "error.type", names.AGENT_ERROR)
+_CHECKSUM = wire.writer(_ON_SPAN, names.CHECKSUM)
 _ACTION = Span.Event(name=names.ACTION_EVENT).SerializeToString()
 _REPEAT = Span.Event(name=names.REPEAT_EVENT).SerializeToString()
 
 
-class _Encoded(dict[tuple[str, Value], bytes]):
-    """A cache from an attribute's name and value to its wire format."""
+_Writer = Callable[[Value], bytes]
 
-    def __init__(self, encode: Callable[[str, Value], bytes]) -> None:
-        self._encode = encode
 
-    def __missing__(self, item: tuple[str, Value]) -> bytes:
-        encoded = self._encode(*item)
-        if item[0] not in _NOT_KEPT:
-            if len(self) >= _MOST_CACHED:
-                self.clear()
-            self[item] = encoded
-        return encoded
+class _Writers(dict[str, _Writer]):
+    """By an attribute's name, the function that gives its wire format. Each is made when first needed."""
+
+    def __init__(self, make: Callable[[str], _Writer]) -> None:
+        self._make = make
+
+    def __missing__(self, name: str) -> _Writer:
+        write = self._make(name)
+        self[name] = write if name in _NOT_KEPT else lru_cache(_MOST_CACHED)(write)
+        return self[name]
+
+    def write(self, values: Fields) -> list[bytes]:
+        return list(map(call, map(self.__getitem__, values), values.values()))
 
 
 class Encoder:
@@ -70,10 +76,10 @@ class Encoder:
             raise AgentfailError(f"{capture!r} is no capture level. Use one of: {', '.join(CAPTURE_LEVELS)}.")
         self._strict, self._content = capture == "strict", capture == "content"
         self._keyed = hashlib.blake2b(key=hashlib.blake2b(secret).digest(), digest_size=8)
-        self._fields = {place: _Encoded(partial(self._field, place)) for place in (_ON_SPAN, _ON_EVENT)}
+        self._fields = {place: _Writers(partial(self._field, place)) for place in (_ON_SPAN, _ON_EVENT)}
         self._text = lru_cache(_MOST_CACHED)(self._public_text)
-        self._own = _Encoded(self._own_attribute)
-        self._copies = _Encoded(self._copy)
+        self._own = _Writers(lambda key: partial(self._own_attribute, key))
+        self._copies = _Writers(self._copy)
 
     def span(self, step: Step, shift: int = 0) -> Span:
         """The step's span, moved by `shift` nanoseconds."""
@@ -114,8 +120,8 @@ class Encoder:
         if step.damaged:  # What is left of it gets a new checksum, which must not make it whole.
             parts.append(_DAMAGED)
         # The checksum comes early, since most limits on the number of attributes keep the first.
-        parts += wire.attribute(_ON_SPAN, names.CHECKSUM, damage.checksum(crcs, bool(step.link))), own
-        parts += map(self._copies.__getitem__, summary.copies(step.actions))
+        parts += _CHECKSUM(damage.checksum(crcs, bool(step.link))), own
+        parts += self._copies.write(summary.copies(step.actions))
         return b"".join(parts)
 
     def finding(self, finding: Finding, marks: Mapping[str, Value] = {}) -> Span:
@@ -169,42 +175,46 @@ class Encoder:
             parts = {key: self._own_attribute(key, value) for key, value in attributes.items()}
             covered = filter(damage.covers, step.attributes)
             return b"".join(parts.values()), sum(crc32(parts[key]) for key in covered)
-        return b"".join(map(self._own.__getitem__, attributes.items())), 0
+        return b"".join(self._own.write(attributes)), 0
 
     def _own_attribute(self, key: str, value: Value) -> bytes:
-        return wire.attribute(
-            _ON_SPAN, key, value if type(value) is int else self._without_secrets(value, key)
-        )
+        return wire.attribute(_ON_SPAN, key, self._without_secrets(value, key))
 
-    def _copy(self, key: str, value: Value) -> bytes:
-        return wire.attribute(_ON_SPAN, key, self._public(summary.SOURCES[key], value))
+    def _copy(self, key: str) -> _Writer:
+        write, public = wire.writer(_ON_SPAN, key), partial(self._public, summary.SOURCES[key])
+        return lambda value: write(public(value))
 
     def _attributes(self, fields: Fields, place: int) -> tuple[bytes, int]:
         """The fields' attributes, and their part of the checksum."""
-        parts = list(map(self._fields[place].__getitem__, fields.items()))
+        parts = self._fields[place].write(fields)
         if b"" in parts:
             parts += _left_out(place, tuple(compress(fields, map(not_, parts))))
         return b"".join(parts), sum(map(crc32, parts))
 
-    def _field(self, place: int, name: str, value: Value) -> bytes:
-        """A field's attribute. It is empty if the value is withheld, or is an unknown number or boolean."""
+    def _field(self, place: int, name: str) -> _Writer:
+        """It writes nothing if the value is withheld, or is an unknown number or boolean."""
         field = FIELDS[name]
+        if name in _CONTENT and (not self._content or name in registry.NEVER_SENT):
+            return lambda _: b""
+        write = wire.writer(place, field.attribute)
         if name in _CONTENT:
-            if not self._content or name in registry.NEVER_SENT:
-                return b""
-            value = redact(str(value))[:_LONGEST_TEXT]
-        elif value == UNKNOWN and field.type is not str:
-            return b""
-        elif isinstance(value, (str, tuple)):
-            value = self._public(field, value)
-        return wire.attribute(place, field.attribute, value)
+            return lambda value: write(redact(str(value))[:_LONGEST_TEXT])
+        public = self._sealed if field.privacy == "hashed" else partial(self._public, field)
+
+        def write_public(value: Value) -> bytes:
+            if value == UNKNOWN:
+                return write(value) if field.type is str else b""
+            return write(public(value) if isinstance(value, (str, tuple)) else value)
+
+        return write_public
 
     def _public(self, field: Field, value: Value) -> Value:
         is_hidden = registry.is_private(field, value) or (self._strict and strict.hides(field, str(value)))
         if is_hidden and value != UNKNOWN:
             return self._sealed(value)
-        value = self._without_secrets(value)
-        return value[:_LONGEST_TEXT] if isinstance(value, str) else value
+        if isinstance(value, str):
+            return seal_secrets(value, self._digest)[:_LONGEST_TEXT]
+        return self._without_secrets(value)
 
     def _without_secrets(self, value: Value, key: str = "") -> Value:
         if isinstance(value, tuple):
@@ -212,9 +222,9 @@ class Encoder:
         return seal_secrets(value, self._digest, key) if isinstance(value, str) else value
 
     def _sealed(self, value: Value) -> Value:
-        if isinstance(value, tuple):
-            return tuple(map(self._seal, value))
-        return self._seal(value) if isinstance(value, str) else value
+        if isinstance(value, str):
+            return self._seal(value)
+        return tuple(map(self._seal, value)) if isinstance(value, tuple) else value
 
     def _seal(self, text: str) -> str:
         if text.startswith(SEALED) and _HASH.fullmatch(text):
@@ -261,7 +271,7 @@ def _error(message: str) -> bytes:
 def _position(step: Step, shift: int) -> Fields:
     attributes = registry.envelope(step)
     attributes[names.KIND], attributes[names.SEQ], attributes[names.TURN] = step.kind, step.seq, step.turn
-    attributes[names.ACTIONS] = tuple({str(action["action"]): None for action in step.actions})
+    attributes[names.ACTIONS] = tuple(dict.fromkeys(map(_KIND_OF_ACTION, step.actions)))
     if step.at.line:
         attributes[names.SOURCE] = _file_name(step.at.source)
         attributes[names.LINE] = step.at.line

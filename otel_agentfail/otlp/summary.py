@@ -5,11 +5,11 @@ takes a span attribute with a field's name for a field of the step, which every 
 copies have names of their own, but for the verdict, which `hiding_verdict` keeps from the other actions.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Final
 
 from otel_agentfail.fields import FIELDS
-from otel_agentfail.model import UNKNOWN, Fields, Value
+from otel_agentfail.model import UNKNOWN, Fields
 
 VERDICT: Final = "check.verdict"
 SOURCES: Final = {
@@ -28,7 +28,7 @@ _VERDICT_RANKS: Final[dict[object, int]] = {value: rank for rank, value in enume
 _CLAIM_RANKS: Final[dict[object, int]] = {value: rank for rank, value in enumerate(_BOLDEST_FIRST)}
 
 
-def copies(actions: Sequence[Fields]) -> Iterator[tuple[str, Value]]:
+def copies(actions: Sequence[Fields]) -> Fields:
     """The worst check, the first file that changed or else was used, and the boldest claim."""
     checks, claims, file, has_changed = [], [], None, False
     for action in actions:
@@ -40,17 +40,19 @@ def copies(actions: Sequence[Fields]) -> Iterator[tuple[str, Value]]:
             file, has_changed = action.get("file.path"), True
         elif file is None and kind != "ledger":
             file = action.get("file.path")
+    found: Fields = {}
     if checks:
         worst = min(checks, key=_badness)
-        yield _VERDICT, worst.get(VERDICT, UNKNOWN)
+        found[_VERDICT] = worst.get(VERDICT, UNKNOWN)
         if isinstance(masked := worst.get("check.masked"), bool):
-            yield _MASKED, masked
+            found[_MASKED] = masked
         if "check.runner" in worst:
-            yield _RUNNER, worst["check.runner"]
+            found[_RUNNER] = worst["check.runner"]
     if file is not None:
-        yield _FILE, file
+        found[_FILE] = file
     if claims:
-        yield _CLAIM, min(claims, key=lambda kind: _CLAIM_RANKS.get(kind, len(_CLAIM_RANKS)))
+        found[_CLAIM] = min(claims, key=lambda kind: _CLAIM_RANKS.get(kind, len(_CLAIM_RANKS)))
+    return found
 
 
 def _badness(check: Fields) -> tuple[int, bool]:

@@ -7,6 +7,7 @@ can be counted before any memory is spent on them.
 """
 
 import struct
+from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
 
@@ -51,18 +52,31 @@ def key_value(key: str, value: Value) -> bytes:
 
 
 def attribute(field: int, key: str, value: Value) -> bytes:
-    """A field that holds a `KeyValue`. Most values are short texts."""
-    if type(value) is str and len(data := value.encode("utf-8", "replace")) < 0x80:
-        return _before(field, key, _BYTE[_TEXT] + _BYTE[len(data)], len(data)) + data
-    body = _any_value(value)
-    return _before(field, key, b"", len(body)) + body
+    """A field that holds a `KeyValue`."""
+    return writer(field, key)(value)
 
 
-@lru_cache(maxsize=4096)
-def _before(field: int, key: str, start: bytes, rest: int) -> bytes:
-    """All of an attribute but the last `rest` bytes of its value, which begins with `start`."""
-    value = _BYTE[_VALUE] + _varint(len(start) + rest) + start
-    return _BYTE[field << 3 | _SIZED] + _varint(len(_key(key)) + len(value) + rest) + _key(key) + value
+@lru_cache(maxsize=1024)
+def writer(field: int, key: str) -> Callable[[Value], bytes]:
+    """`attribute` for one key. What comes before a value depends only on its type and size, and is kept."""
+
+    @lru_cache(maxsize=256)
+    def before_text(size: int) -> bytes:
+        whole = nested(field, key_value(key, " " * size))
+        return whole[: len(whole) - size]
+
+    @lru_cache(maxsize=256)
+    def before(size: int) -> bytes:
+        return nested(field, _key(key) + nested(2, bytes(size)))[:-size]
+
+    def write(value: Value) -> bytes:
+        if isinstance(value, str):
+            data = value.encode("utf-8", "replace")
+            return before_text(len(data)) + data
+        data = _TAGGED_DOUBLE.pack(_DOUBLE, value) if isinstance(value, float) else _any_value(value)
+        return before(len(data)) + data
+
+    return write
 
 
 @lru_cache(maxsize=1024)
@@ -85,9 +99,11 @@ def _any_value(value: Value) -> bytes:
 def _varint(number: int) -> bytes:
     if number < 0x80:
         return _BYTE[number]
-    if number < 0x4000:
-        return _BYTE[number & 0x7F | 0x80] + _BYTE[number >> 7]
-    return _BYTE[number & 0x7F | 0x80] + _varint(number >> 7)
+    digits = []
+    while number >= 0x80:
+        digits.append(number & 0x7F | 0x80)
+        number >>= 7
+    return bytes((*digits, number))
 
 
 def read_short_attribute(raw: bytes) -> tuple[str, Value] | None:

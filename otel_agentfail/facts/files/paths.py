@@ -72,9 +72,11 @@ def _spell(path: str, workspace: str) -> str:
         path = _LOGIN.sub("://", path)
     if path.startswith("//?/UNC/"):
         return "/" + path.removeprefix("//?/UNC")
-    on_windows = _DRIVE.match(workspace)
-    if drive := _DRIVE.match(path) or (on_windows and _MOUNTED_DRIVE.match(path)):
+    on_windows = ":" in workspace and _DRIVE.match(workspace)
+    if drive := (":" in path and _DRIVE.match(path)) or (on_windows and _MOUNTED_DRIVE.match(path)):
         return f"{drive[1].upper()}:/{path[drive.end() :]}"
+    if not path.startswith(("~", "$", "%")):
+        return path
     if word := _HOME_WORD.match(path):
         home = _HOME.match(workspace[:1].upper() + workspace[1:])
         return (home[0] if home else "~") + path[word.end() :]

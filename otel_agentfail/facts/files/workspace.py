@@ -58,6 +58,8 @@ class Workspace:
         self._session = session
         self.has_test_runs = False
         self._first_cwd = ""
+        self.root = _root(session.workspace)
+        """Empty if it is not recorded as an absolute path."""
         self._roles = [(role, globs.matcher(patterns)) for role, patterns in config.roles.items()]
         self.new_version = itertools.count().__next__
         self._files: dict[str, KnownFile] = {}
@@ -73,15 +75,10 @@ class Workspace:
         self.modules: set[str] = set()
         """The names of the project's folders and files that the session has touched."""
 
-    @property
-    def root(self) -> str:
-        """Empty if it is not recorded as an absolute path."""
-        return _root(self._session.workspace or self._first_cwd)
-
-    def enter(self, cwd: str, prompt: str) -> None:
-        """Note a call's working folder. The first stands in for a workspace that is not recorded."""
+    def enter(self, cwd: str = "") -> None:
+        """Use it before each call. The first working folder stands in for a workspace that is not known."""
         self._first_cwd = self._first_cwd or cwd
-        self.checkouts.hear(prompt, self.root)
+        self.root = _root(self._session.workspace or self._first_cwd)
 
     def checkout(self, path: str) -> str:
         return self.checkouts.of(path, self.root)
