@@ -72,28 +72,29 @@ class Measures(Struct):
             elif step.kind == "turn":
                 self.turns += 1
 
-    def count(self, call: Mapping[str, Value]) -> None:
+    def count(self, call: Mapping[str, Value], times: int = 1) -> None:
+        """Count a call, or so many calls with these fields."""
         status = str(call.get("status", UNKNOWN))
-        self.statuses[status] += 1
+        self.statuses[status] += times
         self.kinds[str(call.get("tool"))] = str(call.get("tool.kind"))
         for name in BREAKDOWNS:
-            self.groups[name, str(call.get(name, UNKNOWN)), status] += 1
+            self.groups[name, str(call.get(name, UNKNOWN)), status] += times
         if status == "ok":
-            self.recoveries += "run.ended" in call
+            self.recoveries += times if "run.ended" in call else 0
         elif isinstance(rules := call.get("gate.rules"), tuple):
-            self.gate_denials += 1
-            self.denying_rules.update(rules)
+            self.gate_denials += times
+            self.denying_rules.update(rules * times)
         elif status == "error":
             cause, position = str(call.get("cause", "unclassified")), call.get("run.position")
-            self.causes[cause] += 1
+            self.causes[cause] += times
             if isinstance(position, int):
-                self.runs += position == 1
+                self.runs += times if position == 1 else 0
                 self.longest_run = max(self.longest_run, position)
             if cause == "permissions_policy":
-                self.policies[str(call.get("policy", UNKNOWN))] += 1
+                self.policies[str(call.get("policy", UNKNOWN))] += times
             elif cause == NO_CAUSE:
-                self.silent_programs[blame(call)] += 1
-                self.no_cause_kinds[str(call.get("cause.detail", UNKNOWN))] += 1
+                self.silent_programs[blame(call)] += times
+                self.no_cause_kinds[str(call.get("cause.detail", UNKNOWN))] += times
 
     def extend(self, other: "Measures") -> None:
         longest = max(self.longest_run, other.longest_run)

@@ -14,8 +14,9 @@ from otel_agentfail.analysis.selection import Period
 from otel_agentfail.model import UNKNOWN, Finding, Judgement, Undecided
 
 
-class ScannedCall(Struct, array_like=True, gc=False):
-    time: int
+class CallKind(Struct, array_like=True, gc=False):
+    """All that `scan` tells calls apart by. A session has few kinds, however many calls it has."""
+
     fields: dict[str, str | int | tuple[str, ...]]
     """Only those that `Measures` reads."""
     groups: list[str]
@@ -25,7 +26,9 @@ class ScannedCall(Struct, array_like=True, gc=False):
 class ScannedSession(Struct):
     """The steps of a session that `--where` selects. It holds all times, so that any period can be summed."""
 
-    calls: list[ScannedCall] = []
+    kinds: list[CallKind] = []
+    calls: list[tuple[int, int]] = []
+    """When each ended, and the place of its kind in `kinds`."""
     turns: list[tuple[int, int]] = []
     """When each ended, and its `Step.turn`."""
     failures: list[FailedCall] = []
@@ -78,13 +81,14 @@ class Tally(Struct):
 
     def add(self, session: ScannedSession) -> None:
         holds = self.period.holds
-        calls = [each for each in session.calls if holds(each.time)]
+        counts = Counter([kind for time, kind in session.calls if holds(time)])
+        calls = [(session.kinds[kind], count) for kind, count in counts.items()]
         ended = [turn for time, turn in session.turns if holds(time)]
         if not (calls or ended or any(map(holds, session.others))):
             return
         measures = Measures(sessions=1, turns=len(ended))
-        for call in calls:
-            measures.count(call.fields)
+        for kind, count in calls:
+            measures.count(kind.fields, count)
         self.by_group.append(_statuses(calls))
         failures = [each for each in session.failures if holds(each.time)]
         findings = self._standing(session)
@@ -118,8 +122,12 @@ class Tally(Struct):
         )
 
 
-def _statuses(calls: list[ScannedCall]) -> _Statuses:
-    return Counter((value, call.fields.get("status")) for call in calls for value in call.groups)
+def _statuses(calls: list[tuple[CallKind, int]]) -> _Statuses:
+    found: Counter[tuple[str, object]] = Counter()
+    for kind, count in calls:
+        for value in kind.groups:
+            found[value, kind.fields.get("status")] += count
+    return found
 
 
 def _groups(sessions: Iterable[_Statuses]) -> list[Group]:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -11,7 +10,7 @@ from otel_agentfail import details
 from otel_agentfail.analysis import measures, problems, selection
 from otel_agentfail.analysis.fixes import Costs
 from otel_agentfail.analysis.selection import RULE, Condition, Period
-from otel_agentfail.analysis.tally import ScannedCall, ScannedSession
+from otel_agentfail.analysis.tally import CallKind, ScannedSession
 from otel_agentfail.model import UNKNOWN, Fields, Finding, Judgement, Step, derive_id
 from otel_agentfail.pipeline.judging import new_judge
 from otel_agentfail.pipeline.run import PartwiseWork
@@ -66,6 +65,7 @@ class Scanner(PartwiseWork[ScannedSession]):
             fired, outcomes = _by_step(judgement), _outcomes(whole_session)
         session, costs = ScannedSession(), Costs()
         selected: _Selected = {}
+        kinds: dict[object, int] = {}
         working: set[int] = set()
         for step in steps:
             failed = costs.take(step)
@@ -75,7 +75,7 @@ class Scanner(PartwiseWork[ScannedSession]):
                 selected[step.span_id] = step.end, step.turn
                 working.add(step.turn)
                 on_selected(step)
-                self._keep(session, whole, rules)
+                self._keep(session, kinds, whole, rules)
                 session.failures += [failed] if failed else []
             if step.kind == "turn" and step.turn in working:
                 session.turns.append((step.end, step.turn))
@@ -106,15 +106,23 @@ class Scanner(PartwiseWork[ScannedSession]):
             if (each.span_id in selected or not self._where) and _is_wanted(wanted, each.rule)
         ]
 
-    def _keep(self, session: ScannedSession, step: Step, rules: list[str]) -> None:
+    def _keep(self, session: ScannedSession, kinds: dict[object, int], step: Step, rules: list[str]) -> None:
+        """`kinds` has the place of each of the session's kinds of call."""
         if not step.is_own_call:
             session.others.append(step.end)
             return
-        given: dict[str, Any] = step.fields  # None of these fields is a float.
-        fields = {name: given[name] for name in measures.READS if name in given}
-        if fields.get("status") == "error":
-            fields["program"] = problems.blame(step.fields)
-        session.calls.append(ScannedCall(step.end, fields, self._groups(step, rules) if self._by else []))
+        given = step.fields
+        blame = problems.blame(given) if given.get("status") == "error" else None
+        groups = self._groups(step, rules) if self._by else []
+        place = kinds.setdefault((*map(given.get, measures.READS), blame, *groups), len(kinds))
+        if place == len(session.kinds):
+            fields = {
+                name: value
+                for name in measures.READS
+                if isinstance(value := given.get(name), str | int | tuple)
+            }
+            session.kinds.append(CallKind(fields if blame is None else fields | {"program": blame}, groups))
+        session.calls.append((step.end, place))
 
     def _groups(self, step: Step, rules: list[str]) -> list[str]:
         """These are printed and cached, and a command's word is known for a secret only by its neighbours."""

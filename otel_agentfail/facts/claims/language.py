@@ -4,7 +4,7 @@ The grammar in the other modules sees only senses, so adding a language is addin
 """
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Final, Literal
 
 from msgspec import Struct
 
@@ -98,6 +98,7 @@ Sense = Literal[
     "name",
 ]
 Senses = frozenset[Sense]
+NO_SENSE: Final[Senses] = frozenset()
 
 
 class Language(Struct, frozen=True, eq=False):

@@ -7,7 +7,7 @@ from typing import Final
 
 from msgspec import Struct
 
-from otel_agentfail.facts.claims.language import Language, Senses
+from otel_agentfail.facts.claims.language import NO_SENSE, Language, Senses
 from otel_agentfail.facts.claims.languages.shared import SHARED
 from otel_agentfail.facts.claims.prose import CODE_SPAN, QUOTATION
 from otel_agentfail.regexes import regex
@@ -96,14 +96,14 @@ def _tree(language: Language) -> _Node:
 def _first(language: Language, token: str) -> tuple[Senses, list[_Node]]:
     """The senses of the token alone, and where the longer phrases that start with it go on."""
     nodes = _tree(language).after(token)
-    return _senses_at(nodes) or frozenset(), [node for node in nodes if node.exact or node.stems]
+    return _senses_at(nodes) or NO_SENSE, [node for node in nodes if node.exact or node.stems]
 
 
 def _senses_at(nodes: list[_Node]) -> Senses | None:
     """Those of the closest match. None if no phrase ends at these nodes."""
     for node in nodes:
         if node.senses:
-            return frozenset() if "plain" in node.senses else node.senses
+            return NO_SENSE if "plain" in node.senses else node.senses
     return None
 
 

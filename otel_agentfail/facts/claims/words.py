@@ -6,7 +6,7 @@ from typing import Final
 
 from msgspec import Struct
 
-from otel_agentfail.facts.claims.language import Language, Sense, Senses
+from otel_agentfail.facts.claims.language import NO_SENSE, Language, Sense, Senses
 from otel_agentfail.facts.claims.languages.shared import SHARED
 from otel_agentfail.facts.claims.phrases import COUNT, TOKEN, longest
 from otel_agentfail.regexes import regex
@@ -101,7 +101,7 @@ def _continues(last: Word, word: Word) -> bool:
 def _by_shape(token: str) -> Senses:
     """The senses of a token that no language lists: a mark, a number, a quotation or a name."""
     if token.isalpha() and not token.startswith("test"):
-        return frozenset()
+        return NO_SENSE
     if token in _COMMAS:
         return frozenset(("comma",))
     if token == "-":

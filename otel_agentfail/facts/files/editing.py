@@ -11,6 +11,7 @@ from otel_agentfail.facts import terms
 from otel_agentfail.facts.files import empty_tests, paths, roles
 from otel_agentfail.facts.files.changes import MAX_CHANGES, MAX_FILE, Edited, FileOp
 from otel_agentfail.facts.files.cosmetic import changed_lines, is_cosmetic
+from otel_agentfail.facts.files.versions import Versions
 from otel_agentfail.facts.files.workspace import Workspace
 from otel_agentfail.model import UNKNOWN, Fields
 
@@ -36,15 +37,16 @@ def _edit_in_place(workspace: Workspace, change: FileOp, created: bool) -> list[
     if created:
         workspace.note_created(path, change.text)
     previous, after = file.version, change.result(before)
+    history = file.history = file.history or Versions()
     if change.kind == "revert":
         file.version = file.committed
     else:
         pieces = change.pieces if change.kind in ("replace", "append") else ()
-        file.version = file.history.after(previous, workspace.new_version(), before, after, pieces)
+        file.version = history.after(previous, workspace.new_version(), before, after, pieces)
     workspace.remember(path, after)
     edit = _record(workspace, change, before, after, previous, file.version)
     if edit.action["edit.cosmetic"]:
-        file.history.pass_over(file.version, previous)
+        history.pass_over(file.version, previous)
     if change.kind == "revert" and edit.action["file.role"] == "test":
         edit.action["edit.cosmetic"] = True  # Taking back its own test leaves the code as it was checked.
     edit.created, edit.is_new = created and change.text is not None, created

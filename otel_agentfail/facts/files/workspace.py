@@ -9,7 +9,7 @@ from collections import deque
 from functools import lru_cache
 from posixpath import basename, dirname
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from otel_agentfail import globs
 from otel_agentfail.details import OF_PACKAGES
@@ -40,7 +40,8 @@ class KnownFile(Struct):
     """The version in which the session found it."""
     committed: int
     """The version that version control holds, as far as the session tells."""
-    history: Versions = field(default_factory=Versions)
+    history: Versions | None = None
+    """None until it is edited, as most files never are."""
     deleted: int = -1
     """The version in which it is gone."""
     created: bool = False

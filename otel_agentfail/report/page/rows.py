@@ -11,7 +11,7 @@ from typing import Final, TypeVar
 from otel_agentfail.analysis import problems
 from otel_agentfail.analysis.measures import Measures
 from otel_agentfail.analysis.selection import Period
-from otel_agentfail.analysis.tally import ScannedCall, ScannedSession, Tally
+from otel_agentfail.analysis.tally import CallKind, ScannedSession, Tally
 from otel_agentfail.fields import LEDGER
 from otel_agentfail.model import MAIN, UNKNOWN, Fields, Judgement, Step, Turn
 from otel_agentfail.report.page import quotes
@@ -35,16 +35,15 @@ def page_session(
     steps: list[Step], scanned: ScannedSession, calls: list[Step], period: Period
 ) -> PageSession:
     """`calls` are the steps of `scanned.calls`. A step outside the period is shown only as evidence."""
-    for call in scanned.calls:
-        call.fields = {key: name(v) if isinstance(v, str) else v for key, v in call.fields.items()}
-        call.groups = [*dict.fromkeys(map(name, call.groups))]
+    for kind in scanned.kinds:
+        kind.fields = {key: name(v) if isinstance(v, str) else v for key, v in kind.fields.items()}
+        kind.groups = [*dict.fromkeys(map(name, kind.groups))]
     tally = Tally(period)
     tally.add(scanned)
     cited = _cited(tally.judgement)
     shown = [step for step in steps if period.holds(step.end) or step.span_id in cited]
-    keys, hours = _counted(
-        [pair for pair in zip(calls, scanned.calls, strict=True) if period.holds(pair[0].end)]
-    )
+    kinds = (scanned.kinds[kind] for _, kind in scanned.calls)
+    keys, hours = _counted([pair for pair in zip(calls, kinds, strict=True) if period.holds(pair[0].end)])
     ended = {each for each in scanned.turns if period.holds(each[0])}
     keys |= {s.span_id: {"kind": "turn"} for s in shown if s.kind == "turn" and (s.end, s.turn) in ended}
     timeline = _Timeline(steps, shown, keys, cited)
@@ -75,7 +74,7 @@ def _is_timed(step: Step) -> bool:
     return step.end > 0 and not step.fields.get("time.estimated")
 
 
-def _counted(calls: list[tuple[Step, ScannedCall]]) -> tuple[dict[str, Keys], dict[int, Measures]]:
+def _counted(calls: list[tuple[Step, CallKind]]) -> tuple[dict[str, Keys], dict[int, Measures]]:
     """Each call's keys by its span id, and the measures of each hour.
 
     A failure run and its recovery count in the hour in which it began, so that no share exceeds 100%.
