@@ -294,6 +294,11 @@ class Call(Struct, kw_only=True):
     at: Place = Place()
 
     @property
+    def was_refused(self) -> bool:
+        """Whether something kept it from running at all."""
+        return bool(self.policy) or self.status in ("denied", "cancelled")
+
+    @property
     def shown(self) -> str:
         """The text of a file or a command, without the line numbers that a read tool puts in front."""
         return self.content or (_LINE_NUMBER.sub("", self.output) if self.kind == "read" else self.output)

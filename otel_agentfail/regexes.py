@@ -26,33 +26,31 @@ def regex(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
     return cast("re.Pattern[AnyStr]", _Deferred(pattern, flags))
 
 
-def options(**settings: object) -> Any:
-    """RE2 must not log a bad pattern to stderr, since the caller reports it or ignores it."""
+def options(of_bytes: bool = False, **settings: object) -> Any:
+    """RE2 must not log a bad pattern to stderr, since the caller reports it or ignores it.
+
+    A pattern that is `of_bytes` takes each byte for a character, and its automaton is quicker to build.
+    """
     import re2
 
+    if of_bytes:
+        settings["encoding"] = re2.Options.Encoding.LATIN1
     made = re2.Options()
     for name, value in {"log_errors": False, **settings}.items():
         setattr(made, name, value)
     return made
 
 
-def compiled(pattern: str | bytes, **settings: object) -> Any:
+def compiled(pattern: str | bytes, **settings: Any) -> Any:
     import re2
 
     return re2.compile(pattern, options(**settings))
 
 
-def finder(
-    patterns: Iterable[str | bytes], *, anywhere: bool = True, of_bytes: bool = False, **settings: object
-) -> Finder:
-    """Many patterns as one automaton. Unless they may match `anywhere`, they match at the text's start.
-
-    One that is `of_bytes` takes each byte for a character, and is quicker to build.
-    """
+def finder(patterns: Iterable[str | bytes], *, anywhere: bool = True, **settings: Any) -> Finder:
+    """Many patterns as one automaton. Unless they may match `anywhere`, they match at the text's start."""
     import re2
 
-    if of_bytes:
-        settings["encoding"] = re2.Options.Encoding.LATIN1
     together = (re2.Set.SearchSet if anywhere else re2.Set.MatchSet)(options(**settings))
     for pattern in patterns:
         together.Add(pattern)

@@ -62,7 +62,7 @@ class Actions:
         """Examine the shell calls among those that `of` gets next. That only saves time."""
         self._workspace.enter()
         if self._workspace.root:  # Otherwise a call may yet tell it.
-            ran = [call for call in calls if call.kind == "shell" and not _was_refused(call)]
+            ran = [call for call in calls if call.kind == "shell" and not call.was_refused]
             self._examined = dict(zip(map(id, ran), examine(ran, self._workspace, self._checks), strict=True))
 
     def recall(self, actions: Iterable[Fields]) -> None:
@@ -76,28 +76,15 @@ class Actions:
 
     def of(self, call: Call) -> Analysis:
         """Every call gets at least one action."""
-        workspace = self._workspace
-        workspace.enter(call.cwd)
-        workspace.checkouts.hear(
-            call.turn.prompt if call.turn and not call.turn.parent else "", workspace.root
-        )
-        refused = _was_refused(call)
-        if call.kind == "shell":
-            analysis = (
-                self._not_run(parse(call, self._workspace), call.command) if refused else self._shell(call)
-            )
-        else:
-            analysis = Analysis([] if refused else self._tool(call))
-        if call.uncaptured and not refused:
-            analysis.actions = uncaptured.actions(call, analysis.actions)
+        self._workspace.enter(call.cwd)
+        self._workspace.hear(call.turn.prompt if call.turn and not call.turn.parent else "")
+        analysis = self._not_run(call) if call.was_refused else self._run(call)
         if call.not_understood and call.tool != UNKNOWN:
             analysis.actions = [*analysis.actions, {"action": UNKNOWN}]
         seen = [*self._workspace.take_edits(), *analysis.seen]
-        if call.observed and not refused:
+        if call.observed and not call.was_refused:
             self._observed.apply(call, analysis.actions, seen)
-        late = (
-            [test for each in seen if isinstance(each, Edited) for test in each.added_tests] if seen else []
-        )
+        late = [test for each in seen if isinstance(each, Edited) for test in each.added_tests]
         late += self.ledger.call(call, seen, analysis.actions)
         if not analysis.actions:
             seen += _add_plain_run(analysis)
@@ -105,9 +92,8 @@ class Actions:
             action["action"] = DENIAL
         self._finish(call, analysis, seen, call.status in FINISHED and not call.background)
         # A finding's id comes from its action's position, so newer kinds go last to keep ids stable.
-        if late:
-            analysis.actions += late[:MAX_ACTIONS]
-            observed.grade_the_rest(late)
+        analysis.actions += late[:MAX_ACTIONS]
+        observed.grade_the_rest(late)
         return analysis
 
     def _finish(self, call: Call, analysis: Analysis, seen: Sequence[Edited | Ran], finished: bool) -> None:
@@ -143,9 +129,7 @@ class Actions:
             if execution.ran is False:
                 continue
             script = scripts.of(execution, self._workspace)
-            checks = [
-                each | scope.of(each, execution, self._workspace) for each in self._checks.of(execution)
-            ]
+            checks = scope.added(self._checks.of(execution), execution, self._workspace)
             found = collector.checks(execution, checks, None if script and script.changes else script)
             if report := ci.report(execution):
                 found.append(report)
@@ -159,10 +143,18 @@ class Actions:
         self._finish(replace(call, output=outcome.output or ""), analysis, seen, outcome.status in FINISHED)
         return analysis
 
-    @staticmethod
-    def _not_run(commands: list[Command], line: str) -> Analysis:
+    def _run(self, call: Call) -> Analysis:
+        analysis = self._shell(call) if call.kind == "shell" else Analysis(self._tool(call))
+        if call.uncaptured:
+            analysis.actions = uncaptured.actions(call, analysis.actions)
+        return analysis
+
+    def _not_run(self, call: Call) -> Analysis:
         """A call that was refused has done nothing, but rules may ask which programs it tried."""
-        pasted.forget_untried(commands, line)
+        if call.kind != "shell":
+            return Analysis([])
+        commands = parse(call, self._workspace)
+        pasted.forget_untried(commands, call.command)
         tried = [*filter(is_meaningful, commands)] or commands[-1:]
         actions: list[Fields] = [{"action": "run", "program": each.program} for each in tried]
         return Analysis(actions, tried[0].program if tried else "", tried=[*zip(tried, actions, strict=True)])
@@ -209,10 +201,6 @@ class Actions:
             path = workspace.resolve(patched.path, call.cwd)
             actions += editing.apply(workspace, replace(patched, path=path), created=patched.kind == "write")
         return actions
-
-
-def _was_refused(call: Call) -> bool:
-    return bool(call.policy) or call.status in ("denied", "cancelled")
 
 
 def _add_plain_run(analysis: Analysis) -> list[Ran]:

@@ -82,8 +82,7 @@ class ShellActions:
     ) -> list[Fields]:
         """The command's `checks`, or else the check that its script is."""
         if not checks and script and script.tries_project:
-            tried = verdicts.script(execution)
-            checks = [tried | scope.of(tried, execution, self._workspace)]
+            checks = scope.added([verdicts.script(execution)], execution, self._workspace)
         for check in checks:
             scope.note(check, self._workspace)
         return list(checks)

@@ -58,34 +58,34 @@ def parse(call: Call, workspace: Workspace) -> list[Command]:
 def examine(calls: Sequence[Call], workspace: Workspace, checks: Checks) -> list[ShellCall]:
     """For calls that were not refused. The workspace only tells how to spell a path."""
     parsed = [parse(call, workspace) for call in calls]
-    examined = [*map(_with_commands, calls, [*map(_replayed, calls, parsed)])]
-    commands = [each for shell in examined for each in shell.commands]
-    ended = [
-        each
-        for call, shell in zip(calls, examined, strict=True)
-        if not call.background
-        for each in shell.commands
-    ]
+    executions = [*map(_replayed, calls, parsed)]
+    examined = [*map(_with_commands, calls, executions)]
+    _add_deeds([each for shell in examined for each in shell.commands], workspace)
+    ended = (shell for call, shell in zip(calls, examined, strict=True) if not call.background)
+    _add_results([each for shell in ended for each in shell.commands], workspace, checks)
+    return examined
+
+
+def _add_deeds(commands: list[CommandFacts], workspace: Workspace) -> None:
     for each in commands:
         command = each.execution.command
-        each.redirected, each.written = (
-            shell_changes.redirected_by(command),
-            shell_changes.written_by(command),
-        )
+        each.redirected = shell_changes.redirected_by(command)
+        each.written = shell_changes.written_by(command)
         each.read = queries.files_read(command)
         each.side_effect = side_effects.of(each.execution)
     for each in commands:
         each.search = queries.of_command(each.execution, workspace)
+
+
+def _add_results(ended: list[CommandFacts], workspace: Workspace, checks: Checks) -> None:
     for each in ended:
         each.checks, each.ci = checks.of(each.execution), ci.report(each.execution)
     checking = [each for each in ended if each.checks]
     for each in checking:
-        for check in each.checks:
-            check |= scope.of(check, each.execution, workspace)
+        each.checks = scope.added(each.checks, each.execution, workspace)
     for each in checking:
         if any(check["check.verdict"] == "fail" for check in each.checks):
             each.report = reports.read(each.execution)
-    return examined
 
 
 def _replayed(call: Call, commands: list[Command]) -> list[Execution]:

@@ -1,4 +1,4 @@
-"""From a session's events to its numbered steps: ids, failure runs, turn totals and each event's facts."""
+"""From a session's events to its numbered steps: ids, times, failure runs and each call's result."""
 
 import copy
 from collections.abc import Iterable, Sequence

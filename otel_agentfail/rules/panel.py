@@ -87,8 +87,7 @@ class Panel:
                     action = _ALL_UNKNOWN | action
                 fields = shared | action
                 event = Event(self._position, step, index, fields, before, self._calls, self._missing)
-                if "ledger.id" in action or "ledger.grounds" in action:
-                    self._link(event, action)
+                self._link(event, action)
                 if self._is_holding:
                     self._held.add(event)
                 else:

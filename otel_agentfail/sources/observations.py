@@ -40,12 +40,7 @@ class Observations:
             if self._before_reading:
                 self._before_reading(self._path)
             self._is_live = os.path.isdir(folder)
-        if (
-            not self._is_live
-            or call.kind in ("read", "search")
-            or call.policy
-            or call.status in ("denied", "cancelled")
-        ):
+        if not self._is_live or call.kind in ("read", "search") or call.was_refused:
             return None
         self._read()
         if call.id in self._waiting:

@@ -4,6 +4,7 @@ Users' rules compare these fields, so they are read from `check.target` alone, a
 paths of `pytest --ignore-glob tests/slow`. The ledger uses `selection`, which knows each tool's options.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 from otel_agentfail.facts.checks import packages, runners
@@ -27,7 +28,12 @@ _TEST_SCRIPT = regex(r"(?:^|[_.-])(?:tests?|repro|reproduce|verify|edge_cases?)[
 _RUNS_ANYTHING = regex(r"\b(?:check|checks|ci|verify|validate|preflight|qa|all|pre-commit)\b")
 
 
-def of(check: Fields, execution: Execution, workspace: Workspace) -> Fields:
+def added(checks: Sequence[Fields], execution: Execution, workspace: Workspace) -> list[Fields]:
+    """A command's checks, each with these fields."""
+    return [check | _fields(check, execution, workspace) for check in checks]
+
+
+def _fields(check: Fields, execution: Execution, workspace: Workspace) -> Fields:
     """A check that names no path is pointed at its working folder. Test names and filters are ignored."""
     command = execution.command
     kind, runner, target = str(check["check.kind"]), str(check["check.runner"]), str(check["check.target"])

@@ -34,6 +34,7 @@ _PREFIX = r"(?:\[[\w:./-]+\] |[\w@/.-]+[: ][a-zA-Z][\w:-]*: |[\w-]+ +\| )"
 _PREFIXED_LINE = regex(rf"\n{_PREFIX}".encode())
 # `rtk test` and `rtk err` indent the lines that they keep, under one of these.
 _RTK_HEADING = regex(rb"(?:FAILURES|SUMMARY|OUTPUT \(last \d lines\)):\n  |Command failed \(exit code")
+_SHORT = 30_000
 _EDGE = 200_000
 """Of a longer output, only this many characters are read at each end."""
 
@@ -73,9 +74,7 @@ def _either(patterns: Patterns, prefix: str = "") -> bytes:
 
 
 def _settings() -> dict[str, Any]:
-    import re2
-
-    return {"encoding": re2.Options.Encoding.LATIN1, "never_capture": True, "max_mem": 64 << 20}
+    return {"of_bytes": True, "never_capture": True, "max_mem": 64 << 20}
 
 
 @cache
@@ -97,8 +96,12 @@ def _matcher(anchored: bool) -> tuple[regexes.Finder, list[int]]:
     return regexes.finder(map(_either, table.values()), **_settings()), list(table)
 
 
-@lru_cache(maxsize=256)  # The calls of a stretch are examined together, and each is asked about again.
 def read(output: str) -> SignalsByDialect:
+    """An output is asked about several times, and between those come all other outputs of its stretch."""
+    return _read_short(output) if len(output) < _SHORT else _read_long(output)
+
+
+def _read(output: str) -> SignalsByDialect:
     printed: SignalsByDialect = {}
     if output:
         pairs = product((_matcher(True), _matcher(False)), readings(output))
@@ -106,6 +109,9 @@ def read(output: str) -> SignalsByDialect:
             name, signal, _ = _rows()[row]
             printed.setdefault(name, set()).add(signal)
     return printed
+
+
+_read_short, _read_long = lru_cache(maxsize=256)(_read), lru_cache(maxsize=8)(_read)
 
 
 @cache

@@ -81,6 +81,9 @@ class Workspace:
         self._first_cwd = self._first_cwd or cwd
         self.root = _root(self._session.workspace or self._first_cwd)
 
+    def hear(self, prompt: str) -> None:
+        self.checkouts.hear(prompt, self.root)
+
     def checkout(self, path: str) -> str:
         return self.checkouts.of(path, self.root)
 

@@ -174,9 +174,8 @@ class Ledger:
         if file := state.files.record(edit, self._workspace.checkout(edit.path), now):
             file.edit_id = edit.action["ledger.id"] = action_id
             file.fields["tool"] = tool
-            mends = [
-                each for each in failures if each.run.kind in ("lint", "types") and each.names_file(edit.path)
-            ]
+            linters = (each for each in failures if each.run.kind in ("lint", "types"))
+            mends = any(each.names_file(edit.path) for each in linters)
             file.linted_at = (file.linted_at or now) if mends else 0
             hints.of_edit(state, edit)
         if state.checks.complaint:

@@ -73,13 +73,6 @@ class Failure(Struct, eq=False):
         return tuple(dict.fromkeys((*self.test_names, *files, *report.files, *report.codes, self.run.runner)))
 
 
-def _covers_all(run: CheckRun, failure: Failure) -> bool:
-    for test in failure.tests:  # noqa: SIM110 (This runs for each earlier pass, and `all` is slower.)
-        if covers(run, failure.run, test) is not Cover.YES:
-            return False
-    return True
-
-
 class CheckResults:
     def __init__(self, files: FileHistory) -> None:
         self._files = files
@@ -147,7 +140,7 @@ class CheckResults:
         failure = Failure(run, [*named] or [None], run.time, is_older=not self._files.has_code)
         for each in with_verdict(self.runs, "pass"):
             comparable = each.kind != "script" or run.kind == "script"  # The agent's script is not the suite.
-            if comparable and _covers_all(each, failure):
+            if comparable and all(covers(each, run, test) is Cover.YES for test in failure.tests):
                 if each.time > run.time:  # It ran in the background, and a later pass has overtaken it.
                     return
                 failure.passed_before = True

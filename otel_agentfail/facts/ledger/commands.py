@@ -69,7 +69,7 @@ class Commands:
             what = program, state.files.latest, *map(action.get, _TELLS_RUNS_APART)
             suppresses = not _WRITES_SUPPRESSIONS.isdisjoint(execution.command.argv)
             if not (suppresses or _may_be_cited(action, execution.command)):
-                id_of.reserve(*what)  # Findings' ids depend on the count.
+                id_of.reserve(*what)  # The ids of later actions depend on the count.
                 if action["action"] == "run":
                     state.shipping.hints(execution, state.now)
                 continue
@@ -99,7 +99,7 @@ class Commands:
         for written, shown in self._logs.read_by(call, executions, began):
             check = next((each for each in self._checks.of(shown) if each["check.kind"] == written.kind), {})
             if check and _tells_more(str(check["check.verdict"]), written):
-                check |= scope.of(check, shown, self._workspace) | {"program": shown.command.program}
+                [check] = scope.added([check], shown, self._workspace)
                 scope.note(check, self._workspace)
                 self._state.checks.forget(written)
                 read = self._check(id_of("log", written.time), written.time, check, Ran(shown, []))

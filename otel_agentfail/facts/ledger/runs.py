@@ -150,12 +150,7 @@ class CheckRun(Struct, eq=False, kw_only=True):
         """Whether the path is among those that it was pointed at."""
         if not self.selection.recursive:
             return path in self.targets or path.rpartition("/")[0] in self.targets
-        if f"{path}/".startswith(self._reach):
-            return True
-        for part in self._typed:  # noqa: SIM110 (`any` would double the cost of a much used function.)
-            if part in path:
-                return True
-        return False
+        return f"{path}/".startswith(self._reach) or any(map(path.__contains__, self._typed))
 
 
 def _starts(folders: Iterable[str]) -> tuple[str, ...]:

@@ -135,7 +135,7 @@ class Execution(Struct, kw_only=True):
 def cached_by_words(function: Callable[[Command], _T]) -> Callable[[Command], _T]:
     """For a function that looks only at `program` and `argv`, and is asked about one command many times."""
 
-    @lru_cache(maxsize=512)
+    @lru_cache(maxsize=128)
     def cached(program: str, *argv: str) -> _T:
         return function(Command(argv=list(argv), program=program, cwd=""))
 

@@ -62,7 +62,7 @@ class Assertion(Struct, frozen=True):
     tolerance: float | None = None
 
 
-@lru_cache(maxsize=1024)  # An edit leaves most statements of a test as they were.
+@lru_cache(maxsize=256)  # An edit leaves most statements of a test as they were.
 def read(tokens: Tokens) -> list[Assertion]:
     """What a statement asserts, if anything."""
     if "with" in tokens[:2] and "raises" in tokens:  # It may be one of several context managers.
