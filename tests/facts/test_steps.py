@@ -1,3 +1,8 @@
+import pytest
+
+from otel_agentfail.facts.steps import Steps
+from otel_agentfail.model import Call, Message, Session, Turn
+from otel_agentfail.settings.project import Config
 from tests.transcripts import Transcript, read
 
 
@@ -14,3 +19,31 @@ def test_no_two_steps_of_a_session_share_a_span_id(tmp_path):
     steps, _ = read(t.say("All tests pass.").save(tmp_path))
     assert sum(step.kind == "message" for step in steps) > 3
     assert len({step.span_id for step in steps}) == len(steps)
+
+
+@pytest.mark.parametrize("workspace", ["/app", ""])
+def test_events_give_the_same_steps_together_as_one_by_one(workspace):
+    turn = Turn(key="turn", reason="completed", start=1, end=99)
+    commands = {
+        "cat > verify_fix.py <<'END'\nimport shop\nEND": "",
+        "python verify_fix.py": "ok",
+        "pytest tests/test_cart.py > log.txt; grep -r total src": "",
+        "tail log.txt": "FAILED tests/test_cart.py::test_total\n1 failed in 0.1s",
+        "python verify_fix.py && git push": "",
+    }
+    events = [
+        Call(tool="Bash", key=command, turn=turn, kind="shell", command=command, cwd="/app", status="ok",
+             exit_code=0, output=output, start=time, end=time)
+        for time, (command, output) in enumerate(commands.items(), 2)
+    ]  # fmt: skip
+    events += [Message(key="said", turn=turn, text="All tests pass.", closing=True, end=50), turn]
+
+    def facts():
+        return Steps(Session(agent="test", id="s", workspace=workspace, written=1), Config())
+
+    together = facts().of_all(events)
+    assert together == list(map(facts().of, events))
+    assert [action["check.verdict"] for action in together[3].actions if "check.verdict" in action] == [
+        "fail"
+    ]
+    assert "contradicted" in [action.get("claim.support") for action in together[-1].actions]
