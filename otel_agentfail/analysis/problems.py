@@ -14,7 +14,7 @@ from otel_agentfail.tables import words
 
 SILENCED: Final = "2>/dev/null"
 """What is to blame when `ls missing 2>/dev/null` fails without a word. `ls` did say why."""
-_SAY_WHY: Final = words("ls cat head tail grep egrep rg find wc stat cd rm cp mv sed")
+_SAY_WHY: Final = words("ls cat head tail grep egrep rg find wc stat cd rm cp mv sed wait")
 _DISCARDS_ERRORS: Final = re.compile(r"[2&]>\s?/dev/null|>\s?/dev/null 2>&1")
 _HABITS: Final = {
     "unread_file": "The agent edits a file that it has not read yet",
@@ -24,6 +24,8 @@ _HABITS: Final = {
     "no_change": "An edit changes nothing",
 }
 """These are the agent's own slips, which are one problem in every project and with every tool."""
+_SUMMED_UP: Final = {"test": "has failing tests", "lint": "reports problems"}
+"""The error line of these is a count, such as "2 failed, 5 passed", and tells nothing apart."""
 _WORKTREE: Final = re.compile(r"(?:/\.claude/|/\.?|[._-])worktrees?/[^/]+.*")
 """As in `shop/.claude/worktrees/a`, `shop/.worktrees/a` and `shop-worktrees/a`."""
 _GIT_LOCK: Final = re.compile(r"\.git/(?:[\w.-]+/)*([\w.-]+\.lock)\b")
@@ -55,6 +57,8 @@ class Problem(Struct, frozen=True, array_like=True):
             return self.line
         if self.policy:
             happens = f"{self.policy} refuses {self.blame}"
+        elif self.detail in _SUMMED_UP:
+            happens = f"{self.blame} {_SUMMED_UP[self.detail]}"
         elif self.blame == SILENCED:
             happens = f"a command fails, and the agent's own {SILENCED} hides why"
         else:
@@ -98,7 +102,9 @@ def of(step: Step) -> Problem | None:
         hook = f"PreToolUse:{call.get('tool')}"
         policy = f"a {hook} hook"
     line = "" if text == UNKNOWN or call.get("cause") == NO_CAUSE else _normalised(text)
-    if call.get("cause") not in (NO_CAUSE, UNKNOWN):
+    if detail in _SUMMED_UP:
+        line = ""
+    elif call.get("cause") not in (NO_CAUSE, UNKNOWN):
         line = line or detail.replace("_", " ")
     return Problem(place, redact(blame(call)), detail, line, policy, hook)
 

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from otel_agentfail.facts import observed, uncaptured
+from otel_agentfail.facts.blame import blame
 from otel_agentfail.facts.checks import ci, scope
 from otel_agentfail.facts.checks.verdicts import Checks
 from otel_agentfail.facts.detailing import Detailer
@@ -15,7 +16,7 @@ from otel_agentfail.facts.files.changes import Edited, FileOp
 from otel_agentfail.facts.files.workspace import Workspace
 from otel_agentfail.facts.ledger.book import Ledger
 from otel_agentfail.facts.ledger.commands import Ran
-from otel_agentfail.facts.replay import blame, replay
+from otel_agentfail.facts.replay import replay
 from otel_agentfail.facts.searches import queries
 from otel_agentfail.facts.shell import pasted
 from otel_agentfail.facts.shell.command import Command, Execution

@@ -6,16 +6,11 @@ such as `cd` did not print, and the summaries that checkers printed.
 """
 
 from otel_agentfail.facts import colours
-from otel_agentfail.facts.checks import runners, sharing
+from otel_agentfail.facts.checks import sharing
 from otel_agentfail.facts.shell import flow, markers, quiet, sections
 from otel_agentfail.facts.shell.command import KILLED, Command, Execution, StatusEdges
 from otel_agentfail.facts.shell.flow import Constraints, Routes
 from otel_agentfail.facts.shell.markers import Marker
-from otel_agentfail.model import UNKNOWN
-from otel_agentfail.tables import words
-
-# These are seldom what a call is for.
-_INCIDENTAL = quiet.PROGRAMS | words("echo printf pushd popd pwd exit test date") | {"conda activate"}
 
 
 def replay(
@@ -100,38 +95,3 @@ def _give_exit_codes(
             failed = [edge[0] for edge in status.nonzero if edge in routes.edges and not edge[1]]
             if code and len(failed) == 1:
                 executions[failed[0]].exit_code = code
-
-
-def blame(executions: list[Execution]) -> str:
-    """The program that most likely made the call fail. For a call that did not fail, its main program."""
-    if len(executions) == 1:
-        return executions[0].command.program
-    if suspects := [each for each in executions if each.suspect]:
-        return max(reversed(suspects), key=_guilt).command.program
-    return max(executions, key=_prominence).command.program if executions else ""
-
-
-def _guilt(execution: Execution) -> tuple[bool, ...]:
-    """The reasons to blame a command, strongest first."""
-    name = execution.command.name
-    if name == UNKNOWN:
-        name = execution.command.argv[0]
-    return (
-        execution.succeeded is False,
-        any(form in execution.output for form in (f"{name}: ", f"{name}:1:", f"not found: {name}")),
-        execution.command.program not in _INCIDENTAL,
-        not execution.masked,
-    )
-
-
-def _prominence(execution: Execution) -> tuple[bool, ...]:
-    """The reasons to take a command for the main one, strongest first."""
-    command = execution.command
-    main = command.program not in _INCIDENTAL
-    return (
-        execution.ran is not False,
-        main,
-        not command.captured,
-        command.piped_from is None or command.piped_from.program in ("echo", "printf"),
-        main and (runner := runners.recognise(command)) is not None and bool(runner.kind),
-    )

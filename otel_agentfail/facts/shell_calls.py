@@ -10,13 +10,14 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from otel_agentfail.facts import side_effects, statuses
+from otel_agentfail.facts.blame import blame
 from otel_agentfail.facts.checks import ci, reports, scope
 from otel_agentfail.facts.checks.reports import Report
 from otel_agentfail.facts.checks.verdicts import Checks
 from otel_agentfail.facts.files import powershell, shell_changes
 from otel_agentfail.facts.files.changes import FileOp
 from otel_agentfail.facts.files.workspace import Workspace
-from otel_agentfail.facts.replay import blame, replay
+from otel_agentfail.facts.replay import replay
 from otel_agentfail.facts.searches import queries
 from otel_agentfail.facts.shell import parser, pasted
 from otel_agentfail.facts.shell.command import Command, Execution

@@ -51,6 +51,13 @@ def test_failures_group_by_repository_program_and_error(history):
     }
 
 
+def test_a_programs_failing_tests_are_one_problem_whatever_their_number(tmp_path):
+    t = working(cwd="/p/shop").bash("pytest", "1 failed in 0.1s", 1)
+    t.bash("pytest", "2 failed, 5 passed, 1 skipped in 0.2s", 1).save(tmp_path)
+    fixes = report("scan", tmp_path)["fixes"]
+    assert [(each["what"], each["count"]) for each in fixes] == [("shop: pytest has failing tests", 2)]
+
+
 def test_each_fixs_command_lists_exactly_its_calls(history):
     for fix in report("scan", history, "--since", (START + timedelta(days=1)).isoformat())["fixes"]:
         rows = shown(*shlex.split(fix["command"])[2:])

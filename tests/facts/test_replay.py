@@ -1,6 +1,6 @@
 import pytest
 
-from otel_agentfail.facts.replay import blame, replay
+from otel_agentfail.facts.replay import replay
 from otel_agentfail.facts.shell.parser import parse
 
 
@@ -72,20 +72,3 @@ def test_markers_divide_the_output():
     executions = run("a | tail; echo ---; b; c; echo ---; d", 0, "one\n---\ntwo\n---\nthree")
     seen = {each.command.program: (each.output.strip(), each.alone) for each in executions}
     assert [seen[name] for name in "abd"] == [("one", True), ("two", False), ("three", True)]
-
-
-@pytest.mark.parametrize(
-    ("command", "code", "output", "program"),
-    [
-        ("cd x && git status | head", 0, "", "git status"),
-        ("git add . && pytest | tail", 0, "", "pytest"),
-        ("cd x && make", 1, "bash: cd: x: No such file or directory", "cd"),
-        ("cd x && lsof -i", 1, "", "lsof"),
-        ("a && jq . f && b", 127, "bash: jq: command not found", "jq"),
-        ("a; b", 1, "", "b"),
-        ("ps | grep x", 1, "", "grep"),
-        ("a; echo done", 2, "syntax error", "a"),
-    ],
-)
-def test_blame_names_the_likeliest_command(command, code, output, program):
-    assert blame(run(command, code, output)) == program

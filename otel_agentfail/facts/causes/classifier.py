@@ -22,6 +22,7 @@ from otel_agentfail.facts.causes.details import (
     REPORTED,
     USUAL_RETRY,
 )
+from otel_agentfail.facts.shell.command import NOT_FOUND
 from otel_agentfail.model import AgentfailError, Call, Fields
 from otel_agentfail.regexes import regex
 from otel_agentfail.settings.project import Config
@@ -201,7 +202,7 @@ def _shell_failure(code: int | None, lines: list[str], program: str, check_faile
     # For `grep` or `diff`, status 1 is an answer, so errors amid the output are probably quoted from a file.
     named, stated = _reasons(_edges(lines) if answer else lines, program)
     last = next(reversed(lines), "")
-    by_code = patterns.EXIT_CODES.get(code or 0)
+    by_code = None if (program, code) == ("wait", NOT_FOUND) else patterns.EXIT_CODES.get(code or 0)
     if by_code and (reason := _by_exit_code(code, by_code, named, stated)):
         return reason
     # The shell gave up after the check, so the check is not what the exit status is about.

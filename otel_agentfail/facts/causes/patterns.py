@@ -215,7 +215,8 @@ PREFIXED: Final = r"\s?(?:\S*/)?[a-z][\w+-]*(?:\.exe|[\d.]*|\[\d+\]): \S"
 """`program: message`. YAML looks the same, so this is an error only with a phrase, or from the blamed program."""
 
 PHRASES: Final[Table] = {
-    # Whole phrases within an error line, in any case.
+    # Whole phrases within an error line, in any case. GitHub gives a rate limit the status 403, so that comes first.
+    "rate_limit": (_HTTP + r"429\b", r"\btoo many requests\b|\brate ?limit(?:ed|error| exceeded| reached)|\b(?:secondary|exceeded (?:a|the|your)) rate limit|\bquota exceeded for"),
     "credentials": (
         _HTTP + r"40[13]\b",
         r"\b40[13]\W{1,3}(?:unauthorized|forbidden|client error)|\bauthentication ?(?:failed|required|error)|\bunauthorized\b",
@@ -224,7 +225,6 @@ PHRASES: Final[Table] = {
         r"\bcould not read username|\baccess denied for user|\(AccessDenied|\bExpiredToken|\brequired scopes?\b",
         r"\bresource not accessible by|\bplease (?:log ?in|run \W?\w+ (?:auth )?login)",
     ),
-    "rate_limit": (_HTTP + r"429\b", r"\btoo many requests\b|\brate ?limit(?:ed|error| exceeded| reached)|\bquota exceeded for"),
     "server_error": (
         _HTTP + r"5\d\d\b",
         r"\b(?:internal server error|bad gateway|service unavailable|gateway time-?out|5\d\d server error|overloaded_error)\b",

@@ -44,6 +44,8 @@ KILLED = frozenset({130, 137, 143})
 """Exit codes of a shell that was stopped from outside."""
 TIMED_OUT = KILLED | {124}
 """The same, and the exit code of `timeout`."""
+NOT_FOUND = 127
+"""The exit code for a program that the shell does not find. `wait` gives it for an unknown process."""
 UNREAD = "$unread"
 """The command that stands for a part of a script that is past a limit. It may have done anything."""
 

@@ -10,12 +10,11 @@ from functools import lru_cache
 from typing import Final
 
 from otel_agentfail.checkers import BY_COMMAND
-from otel_agentfail.facts.shell.command import Command, Execution
+from otel_agentfail.facts.shell.command import NOT_FOUND, Command, Execution
 from otel_agentfail.model import UNKNOWN
 from otel_agentfail.redact import REDACTED, redact
 from otel_agentfail.regexes import regex
 
-_NOT_FOUND: Final = 127
 _LONGEST_NAME: Final = 256
 _SHORTEST_SECRET: Final = 6
 _MOST_CONCEALED: Final = 16
@@ -49,7 +48,7 @@ def forget_names(executions: list[Execution], line: str, output: str) -> list[st
     for execution in executions:
         command = execution.command
         word = uncut.get(command.argv[0], command.argv[0])
-        is_missing = execution.exit_code == _NOT_FOUND or (may_complain and _is_named(word, ends))
+        is_missing = execution.exit_code == NOT_FOUND or (may_complain and _is_named(word, ends))
         if is_missing and redacted is None:
             redacted = redact(line)
         if _looks_like_program(word):

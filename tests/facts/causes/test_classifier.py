@@ -39,6 +39,8 @@ def tool(output: str, name: str = "Edit") -> Fields:
         ("network", "fatal: unable to access 'https://a.test/': Could not resolve host: a.test"),
         ("network", "Error: connect ECONNREFUSED 127.0.0.1:5432\n    at connect (node:net:1:1)"),
         ("rate_limit", "gh: slow down (HTTP 429)"),
+        ("rate_limit", "gh: API rate limit exceeded for user ID 7. (HTTP 403)"),
+        ("rate_limit", "gh: You have exceeded a secondary rate limit. (HTTP 403)"),
         ("server_error", "curl: (22) The requested URL returned error: 503"),
         ("tls", "curl: (60) SSL certificate problem: certificate has expired"),
         ("missing_file", "cat: notes.md: No such file or directory"),
@@ -233,3 +235,8 @@ def test_every_detail_in_the_tables_has_a_cause() -> None:
 def test_every_detail_is_documented() -> None:
     page = (Path(__file__).parents[3] / "docs" / "causes.md").read_text(encoding="utf-8")
     assert [detail for detail in DETAILS if f"`{detail}`" not in page] == []
+
+
+def test_waiting_for_an_unknown_process_is_no_missing_program():
+    assert shell("", 127, "frob")["cause.detail"] == "missing_program"
+    assert shell("", 127, "wait")["cause.detail"] == "near_empty"
