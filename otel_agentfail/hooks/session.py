@@ -8,7 +8,7 @@ call comes from the journal. So does everything else, if the agent keeps no tran
 import json
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, takewhile
 from pathlib import Path
@@ -23,7 +23,7 @@ from otel_agentfail.hooks.agents import Reply
 from otel_agentfail.hooks.decisions import Decisions, Noted, Occasion
 from otel_agentfail.hooks.follower import Follower
 from otel_agentfail.hooks.transcripts import Transcripts
-from otel_agentfail.model import FEEDBACK, MAIN, DecisionKind, Judgement, Session, Step
+from otel_agentfail.model import FEEDBACK, MAIN, DecisionKind, Finding, Judgement, Session, Step
 from otel_agentfail.readers.core.tools import argument
 from otel_agentfail.rules import for_reading
 from otel_agentfail.sources.discovery import Unit
@@ -189,10 +189,20 @@ class LiveSession:
         return gate.numbered(reversed(late), self.from_transcript.steps)
 
     def _denial(self, event: Mapping[str, Any]) -> str:
+        """Why the call must not run, or nothing."""
         is_late = agents.AGENTS[self.session.agent].writes_late and self._is_transcript_behind(MAIN)
-        payload, steps = event["payload"], (self.from_hooks if is_late else self.best).steps
+        steps, late = (self.from_hooks if is_late else self.best).steps, self._unwritten()
+        step = self._intended(event, steps)
+        findings = gate.against(step, chain(steps, late), self.rules, self.snapshot.resource)
+        findings = self.snapshot.standing(findings)
+        self._note(event, self._decided(event, step, findings, lambda: chain(steps, late)))
+        enforced = [each for each in findings if not each.shadow]
+        return gate.why_denied(enforced) if enforced else ""
+
+    def _intended(self, event: Mapping[str, Any], steps: Sequence[Step]) -> Step:
+        """The step that the call would be, after these."""
         so_far = steps[-1].fields.get("turn.steps") if steps and steps[-1].kind != "turn" else 0
-        call = journal.intended(self.session.agent, payload)
+        call = journal.intended(self.session.agent, event["payload"])
         calls = so_far if isinstance(so_far, int) else 0
         heard = self.from_hooks
         if "branch" in (self._config.details or ()) and (repository := provenance.repository(call.cwd)):
@@ -200,22 +210,29 @@ class LiveSession:
         call.start = call.end = event["time"]
         prompt = heard.open_turn.prompt if heard.open_turn else ""
         step = gate.intended_step(call, self.session, self._config, calls, heard.steps, prompt)
-        now = self._occasion(event, argument(payload, "agent_id") or MAIN)
-        step.fields["agent.id"], late = now.agent_id, self._unwritten()
-        findings = gate.against(step, chain(steps, late), self.rules, self.snapshot.resource)
-        findings = self.snapshot.standing(findings)
-        enforced, broken = [each for each in findings if not each.shadow], {each.rule for each in findings}
-        denied = {} if enforced else self.decisions.open_denials(gate.targets(step))
+        step.fields["agent.id"] = argument(event["payload"], "agent_id") or MAIN
+        return step
+
+    def _decided(
+        self,
+        event: Mapping[str, Any],
+        step: Step,
+        findings: list[Finding],
+        earlier: Callable[[], Iterable[Step]],
+    ) -> list[Noted]:
+        """A denial for each rule that the call breaks, and an end to earlier ones if it may run."""
+        now, broken = self._occasion(event, str(step.fields["agent.id"])), {each.rule for each in findings}
+        may_run = all(each.shadow for each in findings)
+        denied = self.decisions.open_denials(gate.targets(step)) if may_run else {}
         made = []
         for rule in self.rules:
             if rule.id in broken:
                 kind: DecisionKind = "would_deny" if rule.shadow else "deny"
                 made.append(decisions.opening(now, kind, rule.id, gate.targets(step, rule)))
             elif rule.id in denied:
-                mended = gate.mends(step, chain(steps, late), rule, self.snapshot.resource)
+                mended = gate.mends(step, earlier(), rule, self.snapshot.resource)
                 made.append(decisions.answer(now, "release", denied[rule.id], mended))
-        self._note(event, made)
-        return gate.why_denied(enforced) if enforced else ""
+        return made
 
     def _at_stop(self, agent: agents.Agent, event: Mapping[str, Any]) -> Reply:
         """The event's `failing` is what the checks that the gate has run have printed, if they failed."""
