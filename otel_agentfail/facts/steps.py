@@ -1,7 +1,7 @@
 """From a session's events to its numbered steps: ids, times, failure runs and each call's result."""
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 import msgspec
@@ -92,11 +92,11 @@ class Steps:
         """The event's step. A message that claims nothing has none."""
         return self._of(event, self._events.of(event))
 
-    def of_all(self, events: Sequence[Event]) -> list[Step]:
-        """The steps of these events. It is faster than `of`, since it goes through them stage by stage."""
+    def of_all(self, events: Sequence[Event]) -> Iterator[Step]:
+        """Faster than `of`, since it goes through the events stage by stage. Use it up before going on."""
         self._events.actions.look_ahead([each for each in events if isinstance(each, Call)])
         analyses = [*map(self._events.of, events)]
-        return [*filter(None, map(self._of, events, analyses))]
+        return filter(None, map(self._of, events, analyses))
 
     def _of(self, event: Event, analysis: Analysis | None) -> Step | None:
         if analysis is None:

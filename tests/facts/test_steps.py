@@ -41,7 +41,7 @@ def test_events_give_the_same_steps_together_as_one_by_one(workspace):
     def facts():
         return Steps(Session(agent="test", id="s", workspace=workspace, written=1), Config())
 
-    together = facts().of_all(events)
+    together = list(facts().of_all(events))
     assert together == list(map(facts().of, events))
     assert [action["check.verdict"] for action in together[3].actions if "check.verdict" in action] == [
         "fail"
