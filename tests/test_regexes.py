@@ -1,3 +1,4 @@
+import copy
 import gc
 import pkgutil
 import re
@@ -16,6 +17,10 @@ def test_a_pattern_is_compiled_only_when_it_is_used():
 
 def test_a_pattern_keeps_its_flags():
     assert regexes.regex("^b", re.MULTILINE).findall("a\nb") == ["b"]
+
+
+def test_a_pattern_can_be_copied():
+    assert copy.copy(regexes.regex("a+")).findall("baab") == ["aa"]
 
 
 def test_every_pattern_compiles():

@@ -25,7 +25,7 @@ _HABITS: Final = {
 }
 """These are the agent's own slips, which are one problem in every project and with every tool."""
 _SUMMED_UP: Final = {"test": "has failing tests", "lint": "reports problems"}
-"""The error line of these is a count, such as "2 failed, 5 passed", and tells nothing apart."""
+"""The error line of these is mostly a count, such as "2 failed, 5 passed", and tells nothing apart."""
 _WORKTREE: Final = re.compile(r"(?:/\.claude/|/\.?|[._-])worktrees?/[^/]+.*")
 """As in `shop/.claude/worktrees/a`, `shop/.worktrees/a` and `shop-worktrees/a`."""
 _GIT_LOCK: Final = re.compile(r"\.git/(?:[\w.-]+/)*([\w.-]+\.lock)\b")
@@ -103,7 +103,7 @@ def of(step: Step) -> Problem | None:
         policy = f"a {hook} hook"
     line = "" if text == UNKNOWN or call.get("cause") == NO_CAUSE else _normalised(text)
     if detail in _SUMMED_UP:
-        line = ""
+        line = line if text.startswith("AssertionError") else ""
     elif call.get("cause") not in (NO_CAUSE, UNKNOWN):
         line = line or detail.replace("_", " ")
     return Problem(place, redact(blame(call)), detail, line, policy, hook)

@@ -44,8 +44,9 @@ class Analysis(Struct):
     """The commands of a call that was refused, with their actions."""
     executions: Sequence[Execution] = ()
     summary: Fields | None = None
+    """For the end of a turn, the fields that the ledger gives it."""
     closing: str = ""
-    """These two are for the end of a turn: what the ledger says of it, and the agent's last words."""
+    """For the end of a turn, the agent's last words."""
 
 
 class Actions:
@@ -64,7 +65,9 @@ class Actions:
         self._workspace.enter()
         if self._workspace.root:  # Otherwise a call may yet tell it.
             ran = [call for call in calls if call.kind == "shell" and not call.was_refused]
-            self._examined = dict(zip(map(id, ran), examine(ran, self._workspace, self._checks), strict=True))
+            self._examined = dict(
+                zip(map(id, ran), examine(ran, self._workspace, self._checks), strict=False)
+            )
 
     def recall(self, actions: Iterable[Fields]) -> None:
         """If the first that the session did to a file was to edit it, it may have created the file."""
@@ -95,6 +98,7 @@ class Actions:
         # A finding's id comes from its action's position, so newer kinds go last to keep ids stable.
         analysis.actions += late[:MAX_ACTIONS]
         observed.grade_the_rest(late)
+        analysis.seen = analysis.tried = analysis.executions = ()  # These may hold whole files.
         return analysis
 
     def _finish(self, call: Call, analysis: Analysis, seen: Sequence[Edited | Ran], finished: bool) -> None:

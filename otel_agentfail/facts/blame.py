@@ -2,19 +2,18 @@
 
 from otel_agentfail.facts.checks import runners
 from otel_agentfail.facts.shell import quiet
-from otel_agentfail.facts.shell.command import NOT_FOUND, Command, Execution
+from otel_agentfail.facts.shell.command import KILLED, NOT_FOUND, Execution
 from otel_agentfail.model import UNKNOWN
 from otel_agentfail.regexes import regex
 from otel_agentfail.tables import words
 
 _INCIDENTAL = quiet.PROGRAMS | words("echo printf pushd popd pwd exit test date") | {"conda activate"}
 """These are seldom what a call is for."""
-_NAME_THEMSELVES = words("ls cat head tail wc sort stat du find") | {"git status"}
-"""These seldom fail, and say who they are when they do."""
-_ERROR_LINE = regex(r"(?im)^(?:fatal|error)\b.*|no matches found: .*")
+_NAME_THEMSELVES = words("ls cat head tail wc sort stat du find kill") | {"git status"}
+"""These seldom fail, and the output shows it when they do."""
+_REFUSED_ARGUMENT = regex(r"(?m)^(?:fatal:|error: pathspec)[^'\n]{0,200} '([^'\n]+)'|no matches found: (.*)")
+"""How git and zsh name an argument that they cannot use. Other mentions may be of an earlier success."""
 _ENDING = 2_000
-_SHORTEST_ARGUMENT = 4
-_MOST_ARGUMENTS = 50
 
 
 def blame(executions: list[Execution]) -> str:
@@ -31,21 +30,20 @@ def _guilt(execution: Execution) -> tuple[bool, ...]:
     command = execution.command
     name = command.argv[0] if command.name == UNKNOWN else command.name
     is_named = any(form in execution.output for form in (f"{name}: ", f"{name}:1:", f"not found: {name}"))
+    is_silenced = quiet.diverts_errors(command) and execution.exit_code not in KILLED
     return (
         execution.succeeded is False,
-        is_named,
-        _is_quoted(command, execution.output),
-        command.program not in _INCIDENTAL and command.program != "kill",
-        is_named or command.program not in _NAME_THEMSELVES or quiet.diverts_errors(command),
+        is_named or (name == "git" and "fatal: not a git repository" in execution.output),
+        not _refused_arguments(execution.output).isdisjoint(command.argv[1:]),
+        command.program not in _INCIDENTAL,
+        is_named or command.program not in _NAME_THEMSELVES or is_silenced,
         not execution.masked,
     )
 
 
-def _is_quoted(command: Command, output: str) -> bool:
+def _refused_arguments(output: str) -> set[str]:
     """In `git add a.py && git push`, the line "fatal: pathspec 'a.py' did not match" is the first one's."""
-    errors = " ".join(_ERROR_LINE.findall(output[-_ENDING:]))
-    said = {word.strip("'\"`.,:") for word in errors.split()} - set(command.program.split())
-    return any(len(word) >= _SHORTEST_ARGUMENT and word in said for word in command.argv[1:_MOST_ARGUMENTS])
+    return {quoted or glob for quoted, glob in _REFUSED_ARGUMENT.findall(output[-_ENDING:])}
 
 
 def _awaited(culprit: Execution, executions: list[Execution]) -> Execution:

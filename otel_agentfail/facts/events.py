@@ -19,7 +19,7 @@ _DISTINCTIVE = 9
 
 
 class Events:
-    """One per session. `Steps` explains `wanted_claims` and the methods that it passes on."""
+    """One per session. Give it the events in order. `Steps` explains `wanted_claims` and `fork`."""
 
     def __init__(self, session: Session, config: Config, wanted_claims: frozenset[str] | None) -> None:
         self._session, self._wanted_claims = session, wanted_claims

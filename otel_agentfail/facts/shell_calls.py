@@ -25,6 +25,9 @@ from otel_agentfail.model import FINISHED, Call, Fields
 
 SUCCEEDED = {"ok": True, "error": False}
 """What a call's status says, where it says anything."""
+_MOST_HELD = 4_000_000
+"""Roughly in bytes. Variables and loops can make a short call's commands very large."""
+_PER_COMMAND = 1_000
 
 
 class CommandFacts(Struct):
@@ -57,14 +60,26 @@ def parse(call: Call, workspace: Workspace) -> list[Command]:
 
 
 def examine(calls: Sequence[Call], workspace: Workspace, checks: Checks) -> list[ShellCall]:
-    """For calls that were not refused. The workspace only tells how to spell a path."""
-    parsed = [parse(call, workspace) for call in calls]
+    """Examines the first call, and as many after it as fit in memory. None may have been refused.
+
+    The workspace only tells how to spell a path.
+    """
+    parsed, room = [], _MOST_HELD
+    for call in calls:
+        parsed.append(parse(call, workspace))
+        if (room := room - sum(map(_size, parsed[-1]))) < 0:
+            break
     executions = [*map(_replayed, calls, parsed)]
     examined = [*map(_with_commands, calls, executions)]
     _add_deeds([each for shell in examined for each in shell.commands], workspace)
-    ended = (shell for call, shell in zip(calls, examined, strict=True) if not call.background)
+    ended = (shell for call, shell in zip(calls, examined, strict=False) if not call.background)
     _add_results([each for shell in ended for each in shell.commands], workspace, checks)
     return examined
+
+
+def _size(command: Command) -> int:
+    texts = (*command.argv, command.cwd, command.stdin or "", *[each.target for each in command.redirects])
+    return _PER_COMMAND + sum(map(len, texts))
 
 
 def _add_deeds(commands: list[CommandFacts], workspace: Workspace) -> None:

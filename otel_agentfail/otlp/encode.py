@@ -23,22 +23,16 @@ from otel_agentfail.model import UNKNOWN, AgentfailError, Fields, Finding, GateD
 from otel_agentfail.otlp import attributes as names
 from otel_agentfail.otlp import damage, decisions, findings, revisions, strict, summary, wire
 from otel_agentfail.redact import redact, seal_secrets
+from otel_agentfail.tables import words
 
 _LONGEST_TEXT = 1024
 _MOST_CACHED = 1024
 _HASH = re.compile(SEALED + "[0-9a-f]{16}")
 _NO_MESSAGE = "The details stay on the machine that ran the agent."
 _CONTENT = frozenset(name for name, field in FIELDS.items() if field.privacy == "content")
-_NOT_KEPT = _CONTENT | {
-    "call.id",
-    "batch",
-    "signature",
-    "ledger.id",
-    "duration",
-    "turn.seconds",
-    "turn.tokens",
-}
-"""Content, such as a whole command line, would take too much memory. The others seldom repeat."""
+_SELDOM_REPEATED = words("call.id batch signature ledger.id duration turn.seconds turn.tokens")
+_NOT_KEPT = _CONTENT | _SELDOM_REPEATED
+"""The fields whose encoded values are not cached. Content would take too much memory."""
 _MARKS = frozenset((revisions.PROVISIONAL, revisions.REVISIONS, names.TURN_VERDICT))
 """Our own attributes among a step's. They name nothing, and a receiver must be able to read them."""
 _ON_SPAN, _ON_EVENT = damage.ON_SPAN, damage.ON_EVENT

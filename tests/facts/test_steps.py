@@ -1,3 +1,5 @@
+import tracemalloc
+
 import pytest
 
 from otel_agentfail.facts.steps import Steps
@@ -47,3 +49,29 @@ def test_events_give_the_same_steps_together_as_one_by_one(workspace):
         "fail"
     ]
     assert "contradicted" in [action.get("claim.support") for action in together[-1].actions]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"A={'x' * 1000}; B=$A$A$A$A; ls {'$B$B ' * 100}",
+        "for a in 1 2 3 4 5 6 7 8; do for b in 1 2 3 4 5 6 7 8; do ls; ls; ls; ls; done; done",
+        "echo more >> notes.txt",
+    ],
+    ids=["variables", "loops", "edits of a large file"],
+)
+def test_short_calls_that_stand_for_much_are_not_all_held_at_once(command):
+    turn = Turn(key="turn")
+    commands = [f"cat > notes.txt <<'END'\n{'x' * 500_000}\nEND", *[command] * 150]
+    calls = [
+        Call(tool="Bash", key=str(key), turn=turn, kind="shell", command=each, cwd="/app", status="ok")
+        for key, each in enumerate(commands)
+    ]
+    facts = Steps(Session(agent="test", id="s", workspace="/app"), Config(details=()))
+    tracemalloc.start()
+    try:
+        assert len(list(facts.of_all(calls))) == len(calls)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 20_000_000

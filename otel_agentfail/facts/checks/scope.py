@@ -55,7 +55,7 @@ def _fields(check: Fields, execution: Execution, workspace: Workspace) -> Fields
 
 
 def note(check: Fields, workspace: Workspace) -> None:
-    """Until a test runner is used, "the tests" can only be the agent's own scripts."""
+    """Record whether a test runner has been used. Until one is, a script like `test_x.py` shows "test"."""
     kind = check["check.kind"]
     workspace.has_test_runs |= kind == "test"
     if kind == "script" and not workspace.has_test_runs and _TEST_SCRIPT.search(str(check["program"])):

@@ -16,7 +16,7 @@ from otel_agentfail.regexes import regex
 
 _MAX_SCRIPT = 200_000
 _MAX_WRITTEN = 2_000_000
-_HINT = regex(r"""-(?:content|item|file(?<=out-file)|object(?<=tee-object))|\]::(?<=file\]::)|@['"][\n\r]""")
+_HINTS = ("-content", "-item", "out-file", "tee-object", "file]::", "@'\n", '@"\n', "@'\r", '@"\r')
 _WRITERS = frozenset({"set-content", "add-content", "out-file", "tee-object"})
 _TRANSFERS = {"copy-item": "cp", "move-item": "mv", "rename-item": "mv"}
 _FILE_METHOD = regex(r"\[(?:system\.)?io\.file\]::(writeall|appendall|delete|copy|move)(?:text|lines|bytes)?")
@@ -27,7 +27,7 @@ _PATH = ("-path", "-literalpath", "-filepath")
 def as_posix(command: str, workspace: str) -> str:
     """A shell call as the POSIX parser should get it."""
     lowered = command.lower() if len(command) <= _MAX_SCRIPT else ""
-    if _HINT.search(lowered):
+    if any(map(lowered.__contains__, _HINTS)):
         translation = _Translation(command, workspace)
         posix = translation.script()
         if translation.edits:

@@ -27,7 +27,7 @@ _MOST_OF_A_KIND: Final = 32
 """A turn gets at most this many entries of each kind."""
 _MOST_MESSAGES: Final = 32
 _MOST_LAUNCHES: Final = 64
-_GARBLED_CALL: Final = regex(r'<invoke name=|\{(?<=\A\{)"command"')
+_GARBLED_CALL: Final = regex(r'<invoke name=|\A\{"command"')
 """A model that writes a tool call as text has ended its turn by accident."""
 _FROM_AN_AGENT: Final = regex(r"<teammate-message|<task-notification|<subagent_notification")
 

@@ -52,14 +52,16 @@ class CheckRun(Struct, eq=False, kw_only=True):
     """The patterns of a `grep -v` that its output went through."""
     only_formats: bool = False
     targets: tuple[str, ...] = ()
-    """Its `places`, or else its folder. This and the rest follow from the fields above."""
+    """Its `places`, or else its folder."""
     _is_absolute: bool = False
     _reach: tuple[str, ...] = ()
+    """What a path starts with if it is under one of the `targets`."""
     _package: tuple[str, ...] = ()
+    """What a path starts with if it is in the check's package."""
     _typed: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        """Each check is compared with many files and other checks, so this is worked out once."""
+        """Each check is compared with many files and other checks, so the last fields are worked out once."""
         self.only_formats = self.action.get("check.formatting") is True
         self.targets = self.places or (self.folder,)
         self._is_absolute = paths.is_absolute(self.folder)

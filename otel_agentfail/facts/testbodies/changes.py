@@ -37,9 +37,7 @@ _MAX_TWINS = 100
 _FEW_HELPERS = 20
 
 _JS_PATH = regex(r"(?i)(?:^|[/._-])(?:tests?|specs?|e2e|cy|cypress)[/._-]")
-_JS_RUNNER = regex(
-    r"""est(?:(?<=node:test|Deno\.test)|(?<=bun:test)|(?<=vitest)|(?<=@jest)/|(?<=/test)['"])"""
-)
+_JS_RUNNERS = ("node:test", "bun:test", "vitest", "@jest/", "/test'", '/test"', "Deno.test", "describe(")
 _PYTHON_PATH = regex(r"(?:^|/)test[^/]*$|_tests?\.py$")
 
 
@@ -96,7 +94,7 @@ def _may_hold_tests(language: str, path: str, source: str) -> bool:
         case "java":
             return "Test" in source
         case _:
-            return bool(_JS_PATH.search(path)) or "describe(" in source or bool(_JS_RUNNER.search(source))
+            return bool(_JS_PATH.search(path)) or any(runner in source for runner in _JS_RUNNERS)
 
 
 @cache
