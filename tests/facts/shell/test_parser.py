@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from otel_agentfail.facts.blame import blame
 from otel_agentfail.facts.checks.verdicts import Checks
-from otel_agentfail.facts.replay import blame, replay
+from otel_agentfail.facts.replay import replay
 from otel_agentfail.facts.shell.command import Redirect
 from otel_agentfail.facts.shell.parser import parse
 from otel_agentfail.settings.project import Config
