@@ -70,7 +70,7 @@ def _codex(home, url):
         "analytics.enabled": False,
         # Its sandbox can leave an empty .git in each writable folder. Other tests would see a checkout.
         "sandbox_workspace_write.exclude_slash_tmp": True,
-        "sandbox_workspace_write.exclude_tmpdir_env_var": True,
+        "sandbox_workspace_write.writable_roots": [str(home.parent)],
         "model_providers.mock.name": "mock",
         "model_providers.mock.base_url": f"{url}/v1",
         "model_providers.mock.wire_api": "responses",
