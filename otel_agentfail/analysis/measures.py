@@ -8,7 +8,7 @@ from msgspec import Struct, field, structs
 
 from otel_agentfail.analysis.problems import blame
 from otel_agentfail.fields import NO_CAUSE
-from otel_agentfail.model import UNKNOWN, Step, Value
+from otel_agentfail.model import FINISHED, UNKNOWN, Step, Value
 
 Z_95 = 1.96
 BREAKDOWNS = ("tool", "agent.name", "model", "project")
@@ -146,7 +146,7 @@ class Measures(Struct):
         """
         table: dict[str, dict[str, int]] = {}
         for (field_name, value, status), count in sorted(self.groups.items()):
-            if field_name != name or status not in ("ok", "error", UNKNOWN):
+            if field_name != name or status not in FINISHED:
                 continue
             row = table.setdefault(value, {"calls": 0, "failures": 0})
             if status == UNKNOWN:

@@ -1,6 +1,7 @@
 """Adds to a call's actions the details that were asked for. `otel_agentfail.details` lists them."""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 from typing import Final
@@ -46,12 +47,12 @@ class Detailer:
             # A deletion by a glob, such as `rm build/*`, is not among `seen`.
             if action["action"] == "delete" and action["file.role"] not in ("test", UNKNOWN):
                 action["edit.weakens"] = ()
-        printers = [_printer(each.execution) for each in seen if isinstance(each, Ran)] if seen else []
+        runs = Counter(_printer(each.execution) for each in seen if isinstance(each, Ran))
         for each in seen:
             if isinstance(each, Edited):
                 self._of_edit(each)
             elif each.actions:
-                self._of_execution(each, finished, printers.count(_printer(each.execution)))
+                self._of_execution(each, finished, runs[_printer(each.execution)])
 
     def _of_call(self, call: Call, finished: bool) -> Fields:
         """A command's own branch and output take the place of these later."""

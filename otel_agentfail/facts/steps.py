@@ -14,6 +14,7 @@ from otel_agentfail.facts.shell import pasted
 from otel_agentfail.facts.signature import failure_signature, signature
 from otel_agentfail.fields import require_registered
 from otel_agentfail.model import (
+    FINISHED,
     MAIN,
     UNKNOWN,
     Call,
@@ -252,7 +253,7 @@ class Steps:
             fields["command"] = pasted.conceal(call.command, analysis.pasted)
             if call.exit_code is not None:
                 fields["exit_code"] = call.exit_code
-            elif call.status in ("ok", "error", UNKNOWN) and not (call.policy or call.background):
+            elif call.status in FINISHED and not (call.policy or call.background):
                 fields["exit_code"] = UNKNOWN
         if call.status == "error":
             check_failed = any(action.get("check.verdict") == "fail" for action in analysis.actions)

@@ -9,7 +9,7 @@ from otel_agentfail.analysis.advice import advise, tool_reference
 from otel_agentfail.analysis.comparison import Comparison
 from otel_agentfail.analysis.measures import Measures, ranked
 from otel_agentfail.analysis.tally import Tally
-from otel_agentfail.model import SEVERITIES, UNKNOWN, Finding, Judgement, Skipped
+from otel_agentfail.model import FINISHED, SEVERITIES, UNKNOWN, Finding, Judgement, Skipped
 from otel_agentfail.report import fixes, novelties
 from otel_agentfail.report.causes import MEANINGS
 from otel_agentfail.report.fixes import ShowCommand
@@ -109,7 +109,7 @@ def print_text(report: ScanReport, skipped: Sequence[Skipped] = ()) -> None:
     if measures.unseen:
         unseen = plural(measures.unseen, "more call")
         out.print(f"Left out, because the outcome is not recorded: {unseen}", style="yellow")
-    if others := {name: n for name, n in measures.statuses.items() if name not in ("ok", "error", UNKNOWN)}:
+    if others := {name: n for name, n in measures.statuses.items() if name not in FINISHED}:
         out.print(f"Left out, as neither success nor failure: {_listed(Counter(others))}", style="dim")
     _print_novelties(out, skipped)
     if measures.gate_denials:

@@ -78,7 +78,7 @@ class ChangedFile(Struct, eq=False):
         return self.versions[bisect_right(self.times, time) - 1]
 
     def differs_from(self, time: int) -> bool:
-        return self.versions[bisect_right(self.times, time) - 1] != self.versions[-1]
+        return self.version_at(time) != self.versions[-1]
 
     def only_linted_since(self, time: int) -> bool:
         """Whether every change since then has mended what a linter or a type checker reported."""

@@ -179,10 +179,7 @@ class ClaudeTranscript(Reader[Record]):
         self.session.workspace = self.session.workspace or record.cwd or ""
         content = record.message.content or ""
         blocks = [Block(type="text", text=content)] if isinstance(content, str) else content
-        for block in blocks:
-            if block.type not in KNOWN_BLOCKS:
-                self._note_unknown_blocks(blocks, at)
-                break
+        self._note_unknown_blocks(blocks, at)
         if record.type == "assistant":
             self._assistant(record, record.message, blocks, agent_id, at)
         else:
@@ -202,10 +199,12 @@ class ClaudeTranscript(Reader[Record]):
             self._user(record, text, agent_id, at)
 
     def _note_unknown_blocks(self, blocks: list[Block], at: Place) -> None:
-        raw = self._raw_blocks(at)
-        for index, block in enumerate(blocks):
-            if (kind := block.type) not in KNOWN_BLOCKS:
-                self.note_if_unknown(f"{kind} block" if kind else "", at, records.dig(raw, index) or {})
+        unknown = [
+            (index, block.type) for index, block in enumerate(blocks) if block.type not in KNOWN_BLOCKS
+        ]
+        raw = self._raw_blocks(at) if unknown else []
+        for index, kind in unknown:
+            self.note_if_unknown(f"{kind} block" if kind else "", at, records.dig(raw, index) or {})
 
     def _raw_blocks(self, at: Place) -> list[dict[str, Any]]:
         """The blocks of the record that is being read, with the keys that `Block` does not have."""
